@@ -1,0 +1,25 @@
+# conda env create -f environment.yml && conda activate xlab && xlab serve
+name: xlab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - anywidget
+  - filelock
+  - h5py
+  - ipykernel
+  - ipywidgets
+  - jupyterlab
+  - numba
+  - numpy
+  - plotly
+  - pytorch-cpu
+  - rich
+  - safetensors
+  - scipy
+  - typer
+  - voila
+  - pip
+  - pip:
+      - -e .

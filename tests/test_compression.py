@@ -1,0 +1,132 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn.utils import prune
+
+import xlab
+from xlab.channels.noise import white_noise
+from xlab.compression import quantisation
+from xlab.compression.packing import pack
+from xlab.compression.pruning import flat_kernels, keep_mask
+from xlab.compression.sparse import SparseStack, accelerate
+from xlab.experiments.costs import operations
+
+
+def round_trip(weights, bits, keep=None):
+    weights = np.array(weights, np.float32, ndmin=2)
+    ranges = quantisation.ranges(weights, weights != 0 if keep is None else keep)
+    return quantisation.dequantise(quantisation.quantise(weights, ranges, bits), ranges, bits)
+
+
+def test_weight_counts_are_table_i():
+    model = xlab.estimator("xlcnet")
+    assert flat_kernels(model.network).size == 9 * (2 * 64 + 7 * 64 * 64 + 64 * 2)
+    counts = [xlab.compress("xlcnet", kappa).parameters for kappa in (0, 0.8, 0.9)]
+    assert [round(count, -3) for count in counts] == [263_000, 55_000, 29_000]
+    assert operations(model) == 256 * 260_352  # equation 18
+    assert xlab.estimator("polarnet").parameters < 262_914 / 20
+    assert xlab.estimator("vmrdn").parameters == pytest.approx(262_914, rel=0.1)
+
+
+@given(st.floats(0, 0.99))
+def test_pruning_agrees_with_torch(kappa):
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(2, 5, 3), nn.Linear(30, 7))
+    keep, layers = pack(network, kappa).keep, [(layer, "weight") for layer in network]
+    prune.global_unstructured(layers, prune.L1Unstructured, amount=int(kappa * 300 + 1e-6))
+    assert np.array_equal(keep, np.concatenate([layer.weight_mask.ravel() for layer in network]))
+
+
+def test_ties_at_the_threshold_still_prune_the_exact_share():
+    assert keep_mask(np.ones(10), 0.3).sum() == 7
+
+
+@given(st.integers(1, 16), st.floats(-5, 5), st.floats(1e-3, 1e6), st.integers(0, 99))
+def test_the_quantiser_errs_by_at_most_half_a_step(bits, centre, size, seed):
+    weights = (size * (centre + np.random.default_rng(seed).normal(size=50))).astype(np.float32)
+    result = round_trip(weights, bits)
+    step = (np.ptp(weights) + 2e-3 * np.abs(weights).max()) / (2**bits - 1)  # ranges are float16
+    assert np.abs(result - weights).max() <= 0.52 * step + 1e-6 * np.abs(weights).max()
+    assert len(np.unique(result)) <= 2**bits
+
+
+def test_equations_12_to_15_by_hand():  # S = 3/3 = 1 and Z = 1
+    assert round_trip([-1, 0.4, 0.6, 2], 2).tolist() == [[-1, 0, 1, 2]]
+
+
+@pytest.mark.parametrize("bits", [1, 8])
+@pytest.mark.parametrize("value", [0.0, 0.25, -0.25])
+def test_constant_and_empty_layers_survive(bits, value):
+    assert round_trip([value] * 4, bits).tolist() == [[value] * 4]
+
+
+@pytest.mark.parametrize("quantiser", ["layer", "channel"])
+@pytest.mark.parametrize("bits", [1, 4, None])
+def test_a_pruned_weight_stays_exactly_zero(quantiser, bits):
+    model = xlab.compress("xlcnet", 0.99, bits, quantiser=quantiser)
+    weights = flat_kernels(model.network)
+    assert not weights[~model.packed.keep].any()
+    assert np.isfinite(weights).all()
+    assert model.kappa == pytest.approx(0.99, abs=1e-5)
+
+
+def test_compress_starts_from_the_nearest_less_pruned_rung():
+    starts = [
+        xlab.compress("xlcnet", kappa).record["from"] for kappa in (0.4, 0.5, 0.89, 0.9, 0.99)
+    ]
+    assert starts == ["xlcnet", "xlcnet-k50", "xlcnet-k80", "xlcnet-k90", "xlcnet-k95"]
+    assert xlab.compress("xlcnet", 0.9, fine_tuned=False).record["from"] == "xlcnet"
+
+
+@pytest.mark.parametrize(
+    ("name", "kappa", "bits", "nmse_db", "size"),
+    [
+        ("xlcnet", 0.8, 8, -13.6, 85_000),
+        ("xlcnet", 0.9, 8, -13.0, 52_000),
+        ("polarnet", 0, 6, -20.8, 10_500),
+    ],
+)
+def test_small_files_still_estimate_well(tmp_path, name, kappa, bits, nmse_db, size):
+    xlab.compress(name, kappa, bits).save(path := tmp_path / "small.safetensors")
+    assert path.stat().st_size <= size
+    assert xlab.sweep({0: xlab.load(path)}, far_paths=0, seed=3).nmse_db()[0] <= nmse_db
+
+
+@given(st.sampled_from([0.5, 0.9, 0.99]), st.integers(100, 1100), st.integers(1, 5))
+def test_the_sparse_kernel_equals_dense_torch(kappa, antennas, count):
+    model, y = xlab.compress("xlcnet", kappa, 8), 3 * white_noise((count, antennas), 0)
+    assert np.allclose(model(y, 1.0), model.network(torch.from_numpy(y)).numpy(), atol=1e-4)
+
+
+def test_any_stack_of_3x3_convolutions_is_accelerated_on_any_number_of_threads():
+    torch.manual_seed(0)
+    convs = nn.Conv2d(3, 7, 3, padding=1, bias=False), nn.Conv2d(7, 5, 3, padding=1)
+    stack = nn.Sequential(convs[0], nn.BatchNorm2d(7), convs[1], nn.ReLU())
+    stack(images := torch.randn(5, 3, 15, 16))
+    network = nn.Sequential(stack, nn.Flatten()).eval().requires_grad_(False)
+    pack(network, 0.8).restore(network)
+    fast, threads = accelerate(network), torch.get_num_threads()
+    assert isinstance(fast[0], SparseStack)
+    torch.set_num_threads(3)
+    assert torch.allclose(fast(images), network(images), atol=1e-5)
+    torch.set_num_threads(threads)
+
+
+def test_balancing_changes_no_output():
+    network, y = xlab.estimator("xlcnet").network, torch.from_numpy(3 * white_noise((2, 256), 0))
+    twin = copy.deepcopy(network)
+    twin.balance()
+    assert torch.allclose(twin(y), network(y), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"kappa": 90}, {"bits": 0}, {"bits": 32}, {"quantiser": "x"}, {"model": "nomp"}]
+)
+def test_refusals(arguments):
+    with pytest.raises(xlab.InputError, match=next(iter(arguments))):
+        xlab.compress(**{"model": "xlcnet"} | arguments)

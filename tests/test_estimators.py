@@ -1,0 +1,183 @@
+"""Expected values are closed forms, or the levels that the project requires of each method."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import xlab
+from xlab.channels.noise import white_noise
+from xlab.estimation.lmmse import covariance
+from xlab.estimation.metrics import beam_gain, nmse_interval
+from xlab.estimation.noise_level import UnknownNoise
+
+OURS = ["polarnet", "nomp"]
+
+
+def nmse(names, count=1000, snr_db=10, **scenario):
+    result = xlab.sweep(names, snr_db=snr_db, count=count, seed=3, **{"far_paths": 0} | scenario)
+    return {name: values[0] for name, values in result.nmse_db().items()}
+
+
+def gain_over_ls(name, h, snr_db):
+    y = xlab.observe(h, snr_db, seed=1)
+    return xlab.nmse_db(y, h) - xlab.nmse_db(xlab.estimator(name)(y, 10 ** (-snr_db / 10)), h)
+
+
+def test_each_method_reaches_its_level_with_six_near_paths():
+    levels = {
+        "lmmse": -9.5,
+        "homp": -11.8,
+        "vmrdn": -12.5,
+        "xlcnet": -14.1,
+        "polarnet": -21,
+        "nomp": -21,
+    }
+    for name, value in nmse(list(levels), 2000).items():
+        assert value <= levels[name], name
+
+
+def test_three_paths():
+    levels = {"xlcnet": -15.0, "polarnet": -22.3, "nomp": -22.3}
+    for name, value in nmse(list(levels), 2000, paths=3).items():
+        assert value <= levels[name], name
+
+
+@pytest.mark.parametrize(("snr_db", "least"), [(-10, 2.5), (5, 2.5), (20, 2.5), (30, 0)])
+def test_one_xlcnet_serves_every_snr(snr_db, least):
+    assert gain_over_ls("xlcnet", xlab.hybrid_channel(200, far_paths=0, seed=0), snr_db) >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "antennas", "paths", "snr_db"),
+    [
+        *(("nomp", *case) for case in [(64, 6, 5), (97, 3, 30), (600, 4, 5), (1024, 5, 30)]),
+        *(("polarnet", *case) for case in [(64, 3, 20), (97, 6, 5), (256, 3, 5), (256, 6, 20)]),
+    ],
+)
+def test_ours_come_within_3_db_of_the_bound(name, antennas, paths, snr_db):
+    result = nmse(
+        [name, "bound"], 40 if antennas > 256 else 300, snr_db, antennas=antennas, paths=paths
+    )
+    assert result[name] < result["bound"] + 3
+
+
+def test_more_antennas_never_hurt_polarnet():
+    sweep = xlab.sweep("polarnet", "antennas", [256, 333, 1024], count=200, far_paths=0)
+    values = sweep.nmse_db(pooled=True)["polarnet"]
+    assert (values[1:] <= values[0]).all()
+
+
+@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize("snr_db", [0, 10, 20, 30])
+def test_ours_do_no_harm_on_strange_channels(name, snr_db):
+    for h in (
+        white_noise((20, 256), 0),
+        white_noise((300, 16), 0),
+        xlab.hybrid_channel(20, paths=40, seed=0),
+        xlab.hybrid_channel(20, far_paths=0, distance=(2, 5), seed=0),
+    ):
+        assert gain_over_ls(name, h, snr_db) > -0.3
+
+
+@pytest.mark.parametrize("name", ["homp", "xlcnet", *OURS])
+@pytest.mark.parametrize("scale", [1e-6, 1e6, 1e-30])
+def test_physical_scale_does_not_matter(name, scale):
+    h = xlab.hybrid_channel(10, seed=0).astype(complex)
+    y, estimate = xlab.observe(h, 10, seed=1), xlab.estimator(name)
+    scaled = xlab.nmse_db(estimate(y * scale, 0.1 * scale**2), h * scale)
+    assert scaled == pytest.approx(xlab.nmse_db(estimate(y, 0.1), h), abs=0.02)
+
+
+@given(
+    st.sampled_from(list(xlab.ESTIMATORS)),
+    st.integers(2, 300),
+    st.sampled_from([(), (1,), (2, 3)]),
+    st.sampled_from([0, 1e-20, 0.1, 1e6]),
+)
+def test_any_shape_and_noise_level_gives_finite_numbers(name, antennas, leading, noise_var):
+    y = white_noise((*leading, antennas), 0)
+    for observation in (y, y * 0):
+        result = xlab.estimator(name)(observation, noise_var)
+        assert (result.shape, result.dtype) == (y.shape, y.dtype)
+        assert np.isfinite(result).all()
+    assert np.array_equal(xlab.estimator(name)(y, 0), y)
+
+
+def test_nomp_finds_where_the_scatterers_are():
+    true = xlab.Paths(
+        np.array([[0.3, -0.7, 1.0]]), np.array([[15, 40, np.inf]]), np.array([[1, 0.6j, -0.3]])
+    )
+    found = xlab.estimator("nomp").paths(xlab.observe(true.channel(256), 40, seed=0), 1e-4)
+    assert found.angle == pytest.approx(true.angle, abs=1e-3)
+    assert 1 / found.distance == pytest.approx(1 / true.distance, abs=1e-3)
+    assert found.gain == pytest.approx(true.gain, abs=0.01)
+
+
+def test_the_bound_is_half_a_noise_variance_for_each_parameter():
+    paths = xlab.Scenario(paths=5, far_paths=2).draw_paths(50, 0)
+    assert np.median(xlab.cramer_rao(paths, 256, 0.1)) == pytest.approx(
+        0.05 * (4 * 3 + 3 * 2), rel=1e-3
+    )
+
+
+def test_lmmse_uses_the_covariance_of_its_scenario():
+    scenario = xlab.Scenario(48, 4, 1, distance=(0.3, 2))
+    h = scenario.draw(60_000, 0)
+    assert np.abs(covariance(scenario) - h.T @ h.conj() / len(h)).max() < 0.02
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_confidence_bands_cover_the_truth_95_times_in_100(pooled):
+    rng, truth = np.random.default_rng(0), 10 * np.log10(1 / 6 if pooled else 1 / 5)
+    ends = [
+        nmse_interval(rng.exponential(1, 300), rng.gamma(6, 1, 300), pooled) for _ in range(600)
+    ]
+    assert np.mean([low < truth < high for _, low, high in ends]) == pytest.approx(0.95, abs=0.03)
+
+
+def test_a_beam_along_the_ls_estimate_keeps_snr_over_one_plus_snr():
+    h = xlab.steering(1024, np.linspace(-1, 1, 50))
+    assert beam_gain(xlab.observe(h, 0, seed=0), h).mean() == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("count", "antennas", "snr_db"), [(1, 256, 10), (50, 64, 20), (50, 256, 0), (50, 256, 35)]
+)
+def test_the_noise_level_of_sparse_channels_is_found(count, antennas, snr_db):
+    y = xlab.observe(xlab.hybrid_channel(count, antennas, 4, seed=0), snr_db, seed=1)
+    assert xlab.estimate_noise(y * 1e-5) == pytest.approx(1e-10 * 10 ** (-snr_db / 10), rel=0.2)
+
+
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize("snr_db", [10, 20, 30])
+def test_a_guessed_noise_level_never_does_harm(count, snr_db):
+    rng = np.random.default_rng(count)
+    rows, columns = xlab.steering(16, rng.uniform(-1, 1, (2, count, 4)))
+    planar = np.einsum("np,npi,npj->nij", white_noise((count, 4), rng) / 2, rows, columns)
+    rich = xlab.hybrid_channel(count, paths=60, seed=0)
+    for h in (white_noise((count, 256), 0), rich, planar.reshape(count, 256)):
+        y = xlab.observe(h, snr_db, seed=1)
+        try:
+            estimate = xlab.estimator("nomp")(y, xlab.estimate_noise(y))
+        except UnknownNoise:
+            continue
+        assert xlab.nmse_db(estimate, h) < xlab.nmse_db(y, h) + 0.3
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: xlab.estimator("xlnet"), "one of ls, lmmse"),
+        (lambda: xlab.estimator("nomp", paths=3), "not told paths"),
+        (lambda: xlab.estimator("match", paths=4), "L = 3 or 6"),
+        (lambda: xlab.estimator("ls")([1, np.nan], 0.1), "NaN"),
+        (lambda: xlab.estimator("ls")(np.ones(5000), 0.1), "4096"),
+        (lambda: xlab.estimator("ls")(np.ones(8), -10), "noise_var"),
+        (lambda: xlab.nmse_db(np.ones(4), np.zeros(4)), "all zeros"),
+        (lambda: xlab.nmse_db(np.ones((2, 4)), np.ones(4)), "one shape"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(xlab.InputError, match=message):
+        call()

@@ -1,0 +1,5 @@
+"""`python -m xlab`."""
+
+from xlab.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Channel models: hybrid-field line arrays and the CDL profiles of TR 38.901."""

@@ -1,0 +1,38 @@
+"""The `xlab` command. Each command imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from xlab.cli import classroom, data, models
+
+app = typer.Typer(
+    help="A lab for very large antenna arrays.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    classroom.serve,
+    classroom.lab,
+    models.train,
+    models.compress,
+    data.estimate,
+    data.identify,
+    data.generate,
+    data.reproduce,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. Input that cannot be used ends in one line, not a traceback."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        from xlab.checks import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        sys.exit("xlab: " + "".join(c if c.isprintable() else " " for c in str(error)))

@@ -1,0 +1,29 @@
+"""Options and the progress bar that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
+Seed = Annotated[int, Option(help="Seed of the random draws.")]
+VariableName = Annotated[
+    str | None, Option("--variable", help="The variable to read, if several fit.")
+]
+Transpose = Annotated[
+    bool, Option("--transpose", help="Rows are antennas and columns are channels.")
+]
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """A function of the share that is done, and perhaps a new label. The bar goes to stderr."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share, text=label: bar.update(task, completed=share, description=text)

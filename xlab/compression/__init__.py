@@ -1,0 +1,1 @@
+"""Pruning, quantisation and sparse execution, for any torch module."""

@@ -1,0 +1,61 @@
+"""Global magnitude pruning (equation 11 of the XLCNet paper)."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from xlab.checks import Array
+
+
+def kernels(module: nn.Module) -> dict[str, Tensor]:
+    """The convolution and dense-layer weights. Biases and BN are never pruned or quantised."""
+    return {name: value for name, value in module.named_parameters() if value.ndim > 1}
+
+
+def flat_kernels(module: nn.Module) -> Array:
+    """Θ: every kernel weight, in one vector."""
+    return torch.cat([value.detach().flatten() for value in kernels(module).values()]).cpu().numpy()
+
+
+def keep_mask(weights: Array, kappa: float) -> Array:
+    """False for the ⌊κ·N⌋ weights of smallest magnitude, and for those that are zero already."""
+    pruned = int(kappa * weights.size + 1e-6)
+    size = np.abs(weights)
+    if pruned <= weights.size - np.count_nonzero(size):
+        return np.asarray(size > 0)
+    threshold = np.partition(size, pruned - 1)[pruned - 1]
+    keep = size > threshold
+    ties = np.flatnonzero(size == threshold)
+    keep[ties[: weights.size - pruned - np.count_nonzero(keep)]] = True
+    return np.asarray(keep)
+
+
+class GradualPruning:
+    """A training constraint that takes `module` to sparsity κ, and holds the mask from then on.
+
+    Sparsity follows a cubic over the first `ramp` of training (Zhu and Gupta, 2017): most weights
+    go early, while the rest can still make up for them.
+    """
+
+    def __init__(self, module: nn.Module, kappa: float, ramp: float = 0.5) -> None:
+        self.module, self.kappa, self.ramp = module, kappa, ramp
+        self.start = float(np.mean(flat_kernels(module) == 0))
+        self.reached = -1.0
+        self.masks: dict[str, Tensor] = {}
+        for name, weight in kernels(module).items():
+            weight.register_hook(lambda gradient, name=name: gradient * self.masks[name])
+
+    @torch.no_grad()
+    def __call__(self, progress: float) -> None:
+        weights = kernels(self.module)
+        for name, mask in self.masks.items():
+            weights[name].mul_(mask)
+        share = min(1.0, int(progress / self.ramp * 100) / 100)
+        if share > self.reached:
+            self.reached = share
+            kappa = self.kappa - (self.kappa - self.start) * (1 - share) ** 3
+            keep = torch.from_numpy(keep_mask(flat_kernels(self.module), kappa))
+            masks = keep.split([weight.numel() for weight in weights.values()])
+            for (name, weight), mask in zip(weights.items(), masks, strict=True):
+                self.masks[name] = torch.empty_like(weight).copy_(mask.view(weight.shape))
+                weight.mul_(self.masks[name])

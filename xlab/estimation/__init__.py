@@ -1,0 +1,1 @@
+"""Channel estimators, the bound that they are measured against, and the metrics."""

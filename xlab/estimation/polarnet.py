@@ -1,0 +1,112 @@
+"""polarnet: a small network that denoises in the polar domain.
+
+A 3×3 kernel cannot add a path up coherently over the array; a fixed transform can. polarnet looks
+at y through chirps exp(j(wu − qu²)), with u from −1 to 1 along the array: 1.5·M angles w on each of
+eight rings q. There a path is a peak. Each stage weighs the peaks with a tiny CNN along angle,
+synthesises an estimate, and hands the next stage what is left over.
+"""
+
+import math
+from functools import lru_cache
+
+import torch
+from torch import Tensor, nn
+
+RINGS, WIDTH, STAGES = 8, 14, 5
+OVERSAMPLE = 1.5
+HALO = 4
+"""How far a stage's two kernels reach along angle, which is circular."""
+SUBARRAY, HOP = 256, 192
+"""The rings cover the curvature that 256 antennas see; longer arrays are cut into such pieces."""
+
+
+@lru_cache(16)
+def _chirps(antennas: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each ring's factor for analysis, and for synthesis."""
+    with torch.inference_mode(False):
+        curvature = 1.9 * torch.arange(RINGS, device=device)[:, None] - 0.3
+        phase = curvature * torch.linspace(-1, 1, antennas, device=device) ** 2
+        size = torch.full_like(phase, antennas**-0.5)
+        return torch.polar(size, phase), torch.polar(size * antennas / 2, -phase)
+
+
+class Stage(nn.Module):
+    """Features of each polar bin → weights for it. The rings are the kernels' channels."""
+
+    def __init__(self, features: int, weights: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            nn.Conv2d(features * RINGS, WIDTH, (1, 5)),
+            nn.ReLU(True),
+            nn.Conv2d(WIDTH, WIDTH, (1, 3), dilation=(1, 2)),
+            nn.ReLU(True),
+        )
+        self.head = nn.Conv2d(WIDTH, weights * RINGS, 1)
+        for parameter in self.head.parameters():
+            parameter.data *= 0.1
+
+    def forward(self, features: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        wrapped = torch.cat([features[..., -HALO:], features, features[..., :HALO]], 2)
+        hidden = self.body(wrapped[:, :, None].contiguous(memory_format=torch.channels_last))
+        hidden = hidden if memory is None else hidden + memory
+        return self.head(hidden)[:, :, 0].contiguous(), hidden
+
+
+def _analyse(y: Tensor) -> tuple[Tensor, Tensor]:
+    """Real and imaginary parts of y's polar spectrum, in which noise has unit power."""
+    antennas = y.shape[1]
+    spectrum = torch.fft.fft(
+        y[:, None] * _chirps(antennas, y.device)[0], int(OVERSAMPLE * antennas)
+    )
+    return spectrum.real.contiguous(), spectrum.imag.contiguous()
+
+
+def _synthesise(real: Tensor, imaginary: Tensor, antennas: int) -> Tensor:
+    """The adjoint of `_analyse`, up to a constant."""
+    rings = torch.fft.ifft(torch.complex(real, imaginary))[..., :antennas]
+    return (rings * _chirps(antennas, real.device)[1]).sum(1)
+
+
+def _power(real: Tensor, imaginary: Tensor) -> Tensor:
+    """1 + |x|²."""
+    return torch.addcmul(real.new_ones(()), real, real).addcmul_(imaginary, imaginary)
+
+
+class PolarNet(nn.Module):
+    """y/σ → ĥ/σ, for any number of antennas."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = Stage(1, 1)
+        self.later = nn.ModuleList(Stage(3, 2) for _ in range(STAGES - 1))
+
+    def forward(self, y: Tensor) -> Tensor:
+        count, antennas = y.shape
+        if antennas <= SUBARRAY:
+            return self.subarray(y)
+        pieces = 1 + math.ceil((antennas - SUBARRAY) / HOP)
+        starts = torch.linspace(0, antennas - SUBARRAY, pieces, device=y.device).round().long()
+        within = torch.arange(SUBARRAY, device=y.device)
+        index = (starts[:, None] + within).flatten()
+        taper = torch.sin(torch.pi * (within + 0.5) / SUBARRAY).repeat(pieces)  # ends err most
+        parts = self.subarray(y[:, index].view(-1, SUBARRAY)).view(count, -1)
+        total = taper.new_zeros(antennas).index_add(0, index, taper)
+        return torch.zeros_like(y).index_add(1, index, parts * taper) / total
+
+    def subarray(self, y: Tensor) -> Tensor:
+        """Mask y's spectrum into x; then x ← x·(1 + a) + r·b, with r the residual's spectrum."""
+        r = _analyse(y)
+        weights, memory = self.first(_power(*r).log())
+        mask = (weights - 2).sigmoid()
+        x = r[0] * mask, r[1] * mask
+        for stage in self.later:
+            r = _analyse(y - _synthesise(*x, y.shape[1]))
+            x_power, r_power = _power(*x), _power(*r)
+            agreement = (x[0] * r[0]).addcmul_(x[1], r[1]) * (x_power * r_power).rsqrt()
+            weights, memory = stage(torch.cat([x_power.log(), r_power.log(), agreement], 1), memory)
+            a, b = weights[:, :RINGS] + 1, weights[:, RINGS:]
+            x = (x[0] * a).addcmul_(r[0], b), (x[1] * a).addcmul_(r[1], b)
+        # James-Stein: a residual stronger than the noise holds signal, so that share goes back in.
+        residual = y - _synthesise(*x, y.shape[1])
+        power = torch.view_as_real(residual).square().mean((1, 2))[:, None] * 2
+        return y - residual / power.clamp(min=1)

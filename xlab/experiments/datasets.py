@@ -1,0 +1,57 @@
+"""Labelled data sets for both papers, with their settings inside."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from xlab import checks
+from xlab.channels.cdl import PROFILES, CdlLink
+from xlab.channels.hybrid import Scenario
+from xlab.channels.noise import noise_variance, observe
+from xlab.estimation.metrics import energy
+
+
+def hybrid_set(count: int, snr_db: float, seed: int, **fields: Any) -> dict[str, Any]:
+    """Observations y, labelled with their channels h and the paths behind them."""
+    scenario, noise_var, rng = Scenario(**fields), noise_variance(snr_db), checks.generator(seed)
+    paths = scenario.draw_paths(count, rng)
+    channels = paths.channel(scenario.antennas, scenario.wavelength)
+    settings = asdict(scenario) | {"count": count, "snr_db": snr_db, "seed": seed}
+    return {
+        "y": observe(channels, snr_db, rng),
+        "h": channels,
+        "noise_var": noise_var,
+        "path_angle": paths.angle,
+        "path_distance": paths.distance,
+        "path_amplitude": np.abs(paths.gain),
+        "path_phase": np.angle(paths.gain),
+        "settings": json.dumps(settings),
+    }
+
+
+def cdl_set(count: int, snr_db: float | None, seed: int, **fields: Any) -> dict[str, Any]:
+    """`count` samples of each profile, labelled 0 to 4. Noise follows each sample's own power."""
+    links, rng = [CdlLink(profile, **fields) for profile in PROFILES], checks.generator(seed)
+    shape = (5, checks.integer("count", count, 1, 2**31), *links[0].draw(1, 0).shape[1:])
+    checks.fits("the CSI", shape)
+    csi = np.empty(shape, np.complex64)
+    for samples, link in zip(csi, links, strict=True):
+        samples[:] = link.draw(count, rng)
+        if snr_db is not None:
+            size = np.sqrt(energy(samples).mean((1, 2)) / shape[-1]).astype(np.float32)[
+                :, None, None, None
+            ]
+            samples[:] = observe(samples / size, snr_db, rng) * size
+    settings = {
+        "links": [asdict(link) for link in links],
+        "count": count,
+        "snr_db": snr_db,
+        "seed": seed,
+    }
+    return {
+        "csi": csi.reshape(-1, *shape[2:]),
+        "label": np.repeat(np.arange(5), count),
+        "settings": json.dumps(settings),
+    }

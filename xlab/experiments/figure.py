@@ -1,0 +1,189 @@
+"""A figure as plain plotly data, which pages and reports share, and its JSON and CSV forms.
+
+Plain dicts cost microseconds where `plotly.graph_objects` costs tens of milliseconds.
+"""
+
+import base64
+import csv
+import html
+import io
+import json
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+INK = "#010101"
+"""The page replaces this colour by its theme's text colour."""
+FAINT = "rgba(128,128,128,0.25)"
+SEQUENTIAL = "Viridis"
+DIVERGING = [[0, "#1F6FB4"], [0.5, "#F2F2F2"], [1, "#D55E00"]]
+
+_AXIS = {"gridcolor": FAINT, "zerolinecolor": FAINT, "automargin": True}
+TEMPLATE = {
+    "layout": {
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"color": INK, "family": "system-ui, sans-serif"},
+        "margin": {"l": 52, "r": 20, "t": 6, "b": 42},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+CONFIG = {"displayModeBar": False, "showSendToCloud": False}
+
+Trace = dict[str, Any]
+
+
+@dataclass
+class Figure:
+    """Traces and a layout, or a table whose first row is its head, with a note beneath."""
+
+    traces: list[Trace] = field(default_factory=list)
+    layout: dict[str, Any] = field(default_factory=dict)
+    note: str = ""
+    table: list[list[Any]] | None = None
+
+    def trace(self, name: str) -> Trace:
+        """The trace with this legend entry."""
+        return next(trace for trace in self.traces if trace.get("name") == text(name))
+
+    def to_json(self) -> str:
+        """For `Plotly.react`, with arrays in binary."""
+        parts = {
+            "data": self.traces,
+            "layout": self.layout | {"template": TEMPLATE},
+            "config": CONFIG,
+        }
+        return json.dumps(parts | {"note": self.note, "table": self.table}, default=_encode)
+
+    def to_csv(self) -> bytes:
+        """The table, or one row for each point of each named trace, in the UTF-8 that Excel reads."""
+        rows = self.table or [["series", "x", "y", "z", "low", "high"], *self._points()]
+        out = io.StringIO()
+        csv.writer(out).writerows([_cell(value) for value in row] for row in rows)
+        return out.getvalue().encode("utf-8-sig")
+
+    def _points(self) -> list[list[Any]]:
+        rows: list[list[Any]] = []
+        bands = {t["legendgroup"]: t["y"] for t in self.traces if t.get("fill") == "toself"}
+        for trace in (trace for trace in self.traces if "name" in trace):
+            name = html.unescape(trace["name"])
+            if "z" in trace:
+                z = np.asarray(trace["z"])
+                x, y = trace.get("x", range(z.shape[1])), trace.get("y", range(len(z)))
+                rows += [[name, x[j], y[i], z[i, j], "", ""] for i, j in np.ndindex(z.shape)]
+                continue
+            band = bands.get(trace.get("legendgroup"))
+            for i, (x, y) in enumerate(zip(trace["x"], trace["y"], strict=True)):
+                ends = ("", "") if band is None else (band[i], band[-1 - i])
+                rows.append([name, x, y, "", *ends])
+        return rows
+
+
+def plotly_js() -> bytes:
+    """The plotly.js that comes with plotly.py, so that nothing is fetched from the internet."""
+    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    array = np.ascontiguousarray(value, np.int8 if value.dtype == np.int8 else np.float32)
+    data, shape = base64.b64encode(array.data).decode(), ",".join(map(str, array.shape))
+    return {"dtype": array.dtype.str[1:], "bdata": data, "shape": shape}
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet must not take text for a formula."""
+    if isinstance(value, str):
+        return "'" + value if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return f"{value:.7g}" if isinstance(value, float | np.floating) else value
+
+
+def text(label: Any) -> str:
+    """A label that plotly shows as it is, and never reads as markup."""
+    return html.escape(str(label), quote=False)
+
+
+def signed(value: float, digits: int = 1) -> str:
+    """A number with a true minus sign; a dash if there is none yet."""
+    return f"{value:.{digits}f}".replace("-", "−") if not np.isnan(value) else "–"
+
+
+def decibels(power: ArrayLike, floor: float = -120) -> Any:
+    """10·log₁₀, cut off below."""
+    return 10 * np.log10(np.maximum(power, 10 ** (floor / 10)))
+
+
+def axis(title: str, limits: ArrayLike | None = None, log: bool = False, **more: Any) -> Trace:
+    """An axis. Fixed limits keep it still while a slider moves."""
+    result = {"title": {"text": title, "standoff": 6}, **more}
+    if log:
+        result = {"type": "log", "dtick": 1} | result
+    if limits is not None:
+        result["range"] = [float(v) for v in (np.log10(limits) if log else np.asarray(limits))]
+    return result
+
+
+def plot(traces: list[Trace], x: Trace, y: Trace, note: str = "", **layout: Any) -> Figure:
+    """A figure on one pair of axes."""
+    return Figure(traces, {"xaxis": x, "yaxis": y, **layout}, note)
+
+
+def line(name: Any, x: ArrayLike, y: ArrayLike, colour: str, **style: Any) -> Trace:
+    """A named curve; `style` is plotly's for a line."""
+    points = {"x": np.asarray(x), "y": np.asarray(y)}
+    return {"name": text(name), **points, "mode": "lines", "line": {"color": colour, **style}}
+
+
+def dots(name: Any, x: ArrayLike, y: ArrayLike, colour: str, **style: Any) -> Trace:
+    """Named points; `style` is plotly's for a marker."""
+    points = {"x": np.asarray(x), "y": np.asarray(y)}
+    return {"name": text(name), **points, "mode": "markers", "marker": {"color": colour, **style}}
+
+
+def bars(name: Any, x: Any, y: ArrayLike, colour: Any) -> Trace:
+    """Named bars."""
+    return {
+        "type": "bar",
+        "name": text(name),
+        "x": x,
+        "y": np.asarray(y),
+        "marker": {"color": colour},
+    }
+
+
+def heat(
+    name: str, z: ArrayLike, limits: tuple[float, float], unit: str = "", **more: Any
+) -> Trace:
+    """An image, with a colour bar if it has a unit."""
+    bar = {"thickness": 10, "outlinewidth": 0, "xpad": 4, "title": {"text": unit, "side": "right"}}
+    scale = {"zmin": limits[0], "zmax": limits[1], "showscale": bool(unit), "colorbar": bar}
+    return {"type": "heatmap", "name": name, "z": z, "colorscale": SEQUENTIAL, **scale, **more}
+
+
+def banded(curve: Trace, low: ArrayLike, high: ArrayLike) -> list[Trace]:
+    """A curve over its confidence band."""
+    group, x = {"legendgroup": curve["name"]}, curve["x"]
+    band = {
+        "x": np.concatenate([x, x[::-1]]),
+        "y": np.concatenate([low, np.asarray(high)[::-1]]),
+        "fill": "toself",
+        "fillcolor": curve["line"]["color"],
+        "opacity": 0.18,
+        "mode": "none",
+        "connectgaps": True,
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+    return [band | group, curve | group]
+
+
+def mark(x: float) -> Trace:
+    """A dotted upright line at the present setting, for a layout's `shapes`."""
+    style = {"color": INK, "width": 1, "dash": "dot"}
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": style}

@@ -1,0 +1,114 @@
+"""What sweeps share: draws in seeded blocks, and work in small jobs that can stream or spread."""
+
+import threading
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from xlab.checks import Array, InputError
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some of a sweep's draws. They depend on the seed and the place alone, never on the worker."""
+
+    seed: int
+    start: int
+    size: int
+
+    def generator(self, stream: int) -> np.random.Generator:
+        """A stream that no training recipe uses."""
+        return np.random.default_rng([self.seed, 1000 + stream, self.start])
+
+
+def blocks(seed: int, count: int, first: int, largest: int) -> list[Block]:
+    """Blocks that start small, so that a page soon has a curve, and grow for speed."""
+    result, start = [], 0
+    while start < count:
+        size = min(max(first, start // 6), largest)
+        result.append(Block(seed, start, min(size, count - start)))
+        start += size
+    return result
+
+
+def labelled(methods: Any) -> dict[str, Any]:
+    """Methods by label, from a mapping, a list, or one method. A name is its own label."""
+    if isinstance(methods, Mapping):
+        return dict(methods)
+    result: dict[str, Any] = {}
+    for method in [methods] if isinstance(methods, str) or callable(methods) else methods:
+        name = getattr(method, "__name__", None) or getattr(method, "name", type(method).__name__)
+        label = str(method if isinstance(method, str) else name)
+        while label in result:
+            label += "′"
+        result[label] = method
+    return result
+
+
+def explain(error: Exception) -> str:
+    """Why a method gave no result."""
+    plain = isinstance(error, InputError)
+    return str(error) if plain else f"it raised {type(error).__name__}: {error}"
+
+
+def _attempt(job: Callable[[], Array]) -> Array | str:
+    try:
+        return job()
+    except Exception as error:  # a user's method may raise anything; the others must go on
+        return explain(error)
+
+
+class MonteCarlo:
+    """Jobs that each score one method, at one point of a curve, on one block of draws."""
+
+    def __init__(self, jobs: Iterable[tuple[Hashable, int, Callable[[], Array]]]) -> None:
+        self._jobs, self._next, self._lock = list(jobs), 0, threading.Lock()
+        self._scores: dict[tuple[Hashable, int], list[Array]] = {}
+        self._failed: set[tuple[Hashable, int]] = set()
+        self.failures: dict[Any, str] = {}
+        """Why a method has no result at some or all points."""
+
+    @property
+    def done(self) -> bool:
+        return self._next == len(self._jobs)
+
+    @property
+    def share(self) -> float:
+        """Of the jobs, how many are done."""
+        return self._next / max(1, len(self._jobs))
+
+    def advance(self) -> None:
+        """Do the next job."""
+        with self._lock:
+            if not self.done:
+                label, point, job = self._jobs[self._next]
+                self._record("" if (label, point) in self._failed else _attempt(job))
+
+    def finish(self, executor: Executor | None = None) -> Self:
+        """Do all the jobs that are left, here or on an executor."""
+        if executor:
+            for result in executor.map(_attempt, [job for _, _, job in self._jobs[self._next :]]):
+                self._record(result)
+        while not self.done:
+            self.advance()
+        for label, reason in self.failures.items():
+            warnings.warn(f"{label} has no result at some points: {reason}", stacklevel=3)
+        return self
+
+    def _record(self, result: Array | str) -> None:
+        label, point, _ = self._jobs[self._next]
+        if isinstance(result, str):
+            self._failed.add((label, point))
+            self.failures = {label: result} | self.failures
+        else:
+            self._scores.setdefault((label, point), []).append(result)
+        self._next += 1
+
+    def scores(self, label: Hashable, point: int) -> Array | None:
+        """Every block's scores so far, joined along the last axis; None if there are none."""
+        parts = list(self._scores.get((label, point), ()))
+        return np.concatenate(parts, -1) if parts and (label, point) not in self._failed else None

@@ -1,0 +1,66 @@
+"""How every shipped model is made: `xlab train NAME` runs the recipe of that name."""
+
+from dataclasses import replace
+from typing import Any
+
+from xlab.channels.hybrid import Scenario
+from xlab.experiments.classifying import Classifying
+from xlab.experiments.denoising import Denoising, Mixture
+from xlab.experiments.run import Recipe
+from xlab.training.plan import Plan
+
+# Most draws fall near 10 dB, where the paper works; the tails reach past both ends of a slider.
+PAPER_CHANNELS = Denoising(Scenario(), snr_db=(-12, -1, 3.5, 7, 10, 13, 16.5, 21, 32))
+CNN = Plan(24_000, 32, 2e-3, weight_decay=0.05, settle=0.7, bfloat16=True)
+CNN_TUNING = replace(CNN, batch=16, rate=5e-4, weight_decay=0.01, decay=0.5)
+
+ALL_CHANNELS = Denoising(Mixture(), snr_db=(-10, 2, 8, 12, 20, 35), objective="log")
+POLAR = Plan(30_000, 16, 6e-3, weight_decay=0.01)
+POLAR_TUNING = replace(POLAR, rate=2e-3, decay=0.5)
+
+IDNET = Plan(12 * 508, 64, 1e-3, "adam", decay=0.5, settle=0.8, bfloat16=True)  # 508 steps an epoch
+SMALL = Plan(16_000, 256, 3e-3, weight_decay=0.02)
+
+
+def _identifier(name: str, plan: Plan, bits: int, **data: Any) -> Recipe:
+    return Recipe(name, name, Classifying(name, **data), plan, bits=bits)
+
+
+def _ladder(base: Recipe, plan: Plan, steps: dict[int, int]) -> list[Recipe]:
+    """The base, and rungs pruned to each percentage, each from the one before."""
+    rungs = [base]
+    for percent, count in steps.items():
+        name, start = f"{base.name}-k{percent}", rungs[-1].name
+        budget = replace(plan, steps=count)
+        rungs.append(Recipe(name, base.network, base.task, budget, percent, start, percent / 100))
+    return rungs
+
+
+def _match(field: str, paths: int) -> Recipe:
+    """XLCNet tuned on one test case's own field type and L."""
+    scenario = Scenario(paths=paths, far_paths=paths if field == "far" else 0)
+    task, plan = replace(PAPER_CHANNELS, source=scenario), replace(CNN_TUNING, steps=2000)
+    name = f"xlcnet-{field}{paths}"
+    return Recipe(name, "xlcnet", task, plan, paths, "xlcnet", bits=12)
+
+
+_XLCNET = Recipe("xlcnet", "xlcnet", PAPER_CHANNELS, CNN)
+_POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
+_ALL = [
+    *_ladder(_XLCNET, CNN_TUNING, {50: 1500, 70: 3000, 80: 4000, 90: 8000, 95: 4000}),
+    *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
+    Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, CNN, bits=12),
+    *_ladder(_POLARNET, POLAR_TUNING, {50: 2500, 70: 2500, 80: 2500, 90: 2500, 95: 1500}),
+    _identifier("emev", IDNET, 8),
+    _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),
+    _identifier("emev-noisy", IDNET, 8, per_class=26_000, noisy=True),
+    _identifier("emev-lite", SMALL, 12, per_class=60_000, noisy=True),
+    _identifier("robust", SMALL, 12, per_class=64_000, noisy=True, any_geometry=True),
+]
+RECIPES = {recipe.name: recipe for recipe in _ALL}
+
+
+def paper_recipe(snr_db: float = 10.0) -> Recipe:
+    """Section V of the XLCNet paper: 90,000 samples at one SNR, Adam, 200 epochs of batch 128."""
+    plan = Plan(200 * 704, 128, 1e-3, "adam", decay=0, clip=float("inf"))
+    return Recipe(f"paper:{snr_db:g}", "xlcnet", Denoising(snr_db=(snr_db,), samples=90_000), plan)

@@ -1,0 +1,130 @@
+"""The two papers' figures and tables, measured afresh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from xlab.channels.hybrid import Scenario
+from xlab.experiments import papers, plots, shrinking
+from xlab.experiments.costs import ideal_bytes, identifier_costs, seconds_each, size_text
+from xlab.experiments.figure import Figure, signed
+from xlab.experiments.montecarlo import MonteCarlo
+from xlab.experiments.shrinking import BASELINES, Compressed
+from xlab.experiments.sweep import BOUND, Point, Sweep
+from xlab.experiments.trial import Trial
+from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
+from xlab.models.lookup import identifier
+
+SNR_DB = (-10, -5, 0, 5, 10, 15, 20, 25, 30)
+NOISY_SNR_DB = (0, 5, *papers.TABLE_III_SNR_DB)
+Figures = dict[str, Figure]
+
+
+@dataclass
+class Reproduction:
+    """The full mode has the papers' test sets: 2,000 channels, and 2,000 samples of each profile."""
+
+    full: bool = False
+    seed: int = 0
+    progress: Callable[[float], None] = field(default=lambda share: None)
+
+    @property
+    def count(self) -> int:
+        return 2000 if self.full else 200
+
+    def _run(self, run: MonteCarlo) -> Any:
+        while not run.done:
+            run.advance()
+            self.progress(run.share)
+        return run
+
+    def against_snr(self, far: bool) -> Figures:
+        figures = {}
+        for paths in (3, 6):
+            point = Point(Scenario(paths=paths, far_paths=paths * far), 10)
+            sweep = Sweep([*ESTIMATORS, BOUND], point, "snr_db", SNR_DB, self.count, self.seed)
+            figures[f"L = {paths}"] = plots.nmse_curves(self._run(sweep), pooled=False)
+        return figures
+
+    def against_bits(self) -> Figures:
+        figures, references = {}, [*BASELINES, "xlcnet"]
+        for quantiser, title in (("layer", "the paper's quantiser"), ("channel", "our quantiser")):
+            families = [Compressed("xlcnet", kappa, None, quantiser) for kappa in (0.9, 0.8)]
+            models, point = (
+                shrinking.bits_models(families, references),
+                Point(Scenario(paths=3, far_paths=0), 10),
+            )
+            sweep = self._run(shrinking.model_sweep(models, point, self.count, self.seed))
+            figures[title] = shrinking.bits_figure(sweep, families, references, False, (-18, 2))
+        return figures
+
+    def weights_and_time(self) -> Figures:
+        rows: list[list[Any]] = [
+            ["model", "weights", "paper", "ms a channel", "paper", "real file", "equation 16"]
+        ]
+        for (kappa, bits), (weights, time) in papers.TABLE_I.items():
+            model = Compressed("xlcnet", kappa, bits, "layer").model()
+            sizes = map(size_text, (len(model.file_bytes), ideal_bytes(model)))
+            measured = signed(1e3 * seconds_each(model, 200), 3)
+            rows.append(
+                [
+                    f"κ = {kappa:g}, b = {bits or 'float'}",
+                    model.parameters,
+                    weights,
+                    measured,
+                    time,
+                    *sizes,
+                ]
+            )
+        note = "Batches of 200 on this machine's processor; the paper's machine had a GPU. Codes are expanded on loading, so b does not change the time here."
+        return {"": Figure(table=rows, note=note)}
+
+    @cached_property
+    def _clean(self) -> Trial:
+        return self._run(Trial(list(IDENTIFIERS), [None], self.count, self.seed))
+
+    @cached_property
+    def _noisy(self) -> Trial:
+        return self._run(Trial(list(IDENTIFIERS), NOISY_SNR_DB, self.count, self.seed))
+
+    def confusion(self) -> Figures:
+        note = f"Clean CSI. The paper prints {papers.CLEAN_ACCURACY}%."
+        return {"": plots.confusion_matrix(self._clean.confusion("emev"), note)}
+
+    def against_noise(self) -> Figures:
+        return {"": plots.accuracy_curves(self._noisy)}
+
+    def accuracy_table(self) -> Figures:
+        rows: list[list[Any]] = [["accuracy (%)", *(f"{snr} dB" for snr in NOISY_SNR_DB), "clean"]]
+        for name, row in IDENTIFIERS.items():
+            accuracy = (*self._noisy.accuracy(name), *self._clean.accuracy(name))
+            rows.append([row.title, *(round(100 * float(share), 2) for share in accuracy)])
+            if name in papers.TABLE_III:
+                clean = papers.CLEAN_ACCURACY if name == "emev" else ""
+                rows.append([f"{row.label}, in the paper", "", "", *papers.TABLE_III[name], clean])
+        return {
+            "": Figure(
+                table=rows,
+                note="EMEV-IdNet and CSI-IdNet are trained on clean data, as in the paper.",
+            )
+        }
+
+    def overhead(self) -> Figures:
+        return {
+            "": identifier_costs(
+                {row.title: identifier(name) for name, row in IDENTIFIERS.items()}, 64
+            )
+        }
+
+
+ITEMS: dict[str, tuple[str, Callable[[Reproduction], Figures]]] = {
+    "xlcnet-fig3": ("XLCNet, Figure 3: near field", partial(Reproduction.against_snr, far=False)),
+    "xlcnet-fig4": ("XLCNet, Figure 4: far field", partial(Reproduction.against_snr, far=True)),
+    "xlcnet-fig5": ("XLCNet, Figure 5: near field, L = 3, 10 dB", Reproduction.against_bits),
+    "xlcnet-table1": ("XLCNet, Table I: weights and run time", Reproduction.weights_and_time),
+    "emev-fig3": ("EMEV, Figure 3: confusion matrix of EMEV-IdNet", Reproduction.confusion),
+    "emev-fig4": ("EMEV, Figure 4: accuracy under noise", Reproduction.against_noise),
+    "emev-table3": ("EMEV, Table III: accuracy under noise", Reproduction.accuracy_table),
+    "emev-table4": ("EMEV, Table IV: overhead", Reproduction.overhead),
+}

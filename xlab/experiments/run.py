@@ -1,0 +1,97 @@
+"""A recipe, and a run of it: what the command line and the training page both drive."""
+
+import zlib
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from torch import Tensor, nn
+
+from xlab import checks
+from xlab.compression.packing import pack
+from xlab.compression.pruning import GradualPruning
+from xlab.estimation.xlcnet import XLCNet
+from xlab.models.library import find
+from xlab.models.model import Model, make_model, new_network
+from xlab.training.loop import Step, best_device, train
+from xlab.training.plan import Plan
+
+
+class Task(Protocol):
+    """Training data and the loss on it."""
+
+    def loss(self, network: nn.Module, batch: int, step: int, rng: np.random.Generator) -> Tensor:
+        """The loss on this step's batch."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides a model's weights."""
+
+    name: str
+    network: str
+    task: Task
+    plan: Plan
+    seed: int = 0
+    start: str | None = None
+    """The shipped model or the model file to go on from; None starts from random weights."""
+    kappa: float = 0.0
+    """Prune gradually to this share. What was pruned at the start stays pruned."""
+    bits: int | None = None
+    """Store the result at this many bits."""
+
+    def within(self, seconds: float) -> "Recipe":
+        """The same recipe with its schedule stretched over a time instead of a number of steps."""
+        seconds = checks.number("the training time", seconds, 0.01, 1e7, "s")
+        return replace(self, plan=replace(self.plan, seconds=seconds))
+
+
+class Run:
+    """A network in training."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.step, self.kappa = recipe, Step(), recipe.kappa
+        self.network = new_network(recipe.network, checks.integer("seed", recipe.seed, 0, 2**32))
+        self.identity = repr(recipe)
+        if recipe.start:
+            start = find(recipe.start)
+            start.packed.restore(self.network)
+            if recipe.kappa and start.kappa < 0.01 and isinstance(self.network, XLCNet):
+                self.network.balance()
+            self.kappa = max(recipe.kappa, start.kappa)
+            self.identity += str(zlib.crc32(start.packed.values.tobytes()))
+        self.network.to(best_device())
+
+    def steps(self, checkpoint: Path | None = None) -> Generator[Step]:
+        """Train, yielding after each step. Closing the generator saves the checkpoint."""
+        recipe = self.recipe
+        steps = train(
+            self.network,
+            lambda network, step, rng: recipe.task.loss(network, recipe.plan.batch, step, rng),
+            recipe.plan,
+            recipe.seed,
+            constrain=GradualPruning(self.network, self.kappa) if self.kappa else None,
+            checkpoint=checkpoint,
+            identity=self.identity,
+        )
+        with closing(steps):
+            for self.step in steps:
+                yield self.step
+
+    def model(self) -> Model:
+        """The network as it is now, with its seed and budget on record."""
+        recipe = self.recipe
+        record = {
+            "recipe": recipe.name,
+            "seed": recipe.seed,
+            "steps": self.step.number,
+            "batch": recipe.plan.batch,
+            "seconds": round(self.step.seconds),
+        }
+        if recipe.start:
+            record["from"] = Path(recipe.start).name[:40]
+        packed = pack(self.network, 0, recipe.bits, per_channel=True)
+        return make_model(recipe.network, packed, record)

@@ -1,0 +1,93 @@
+"""Compressed networks compared along b, κ or file size, for the page and the report alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from xlab.channels.hybrid import Scenario
+from xlab.experiments import plots
+from xlab.experiments.figure import Figure, Trace, axis, plot
+from xlab.experiments.sweep import Point, Sweep
+from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+
+BITS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
+BASELINES = ("ls", "lmmse", "homp", "vmrdn")
+PAPER_KAPPAS = {0.8: "#8E6FD8", 0.9: "#009E73"}
+"""The two of the paper's Figure 5, with their colours."""
+
+
+@dataclass(frozen=True)
+class Compressed:
+    """The arguments of `compress`. As a factory, it makes its model only when a sweep needs it."""
+
+    network: str
+    kappa: float = 0.0
+    bits: int | None = None
+    quantiser: str = "channel"
+    fine_tuned: bool = True
+
+    def __call__(self, scenario: Scenario | None) -> Any:
+        return lambda y, noise_var: self.model()(y, noise_var)
+
+    def model(self) -> Any:
+        return _compress(self)
+
+    def code(self, **names: str) -> str:
+        """The call of the public API; `names` stand in for some of the values."""
+        values = {key: repr(value) for key, value in vars(self).items()} | names
+        network = values.pop("network")
+        return f"xlab.compress({network}, {', '.join(f'{k}={v}' for k, v in values.items())})"
+
+
+@lru_cache(4)
+def _compress(settings: Compressed) -> Any:
+    from xlab.models.library import compress
+
+    arguments = dict(vars(settings))
+    return compress(arguments.pop("network"), **arguments)
+
+
+def model_sweep(models: Iterable[Any], point: Point, count: int, seed: int) -> Sweep:
+    """Names and `Compressed` models, each its own label, at one setting."""
+    return Sweep({model: model for model in models}, point, "snr_db", [point.snr_db], count, seed)
+
+
+def along_bits(model: Compressed) -> list[Compressed]:
+    return [replace(model, bits=bits) for bits in BITS]
+
+
+def bits_models(families: Sequence[Compressed], references: Sequence[str]) -> list[Any]:
+    """What `bits_figure` needs scored."""
+    floats = [replace(family, bits=None) for family in families]
+    return [*references, *floats, *(model for family in families for model in along_bits(family))]
+
+
+def bits_figure(
+    sweep: Sweep,
+    families: Sequence[Compressed],
+    references: Sequence[str],
+    pooled: bool,
+    limits: tuple[float, float],
+) -> Figure:
+    """The paper's Figure 5: NMSE against b, over the pruned-only models and the references."""
+    traces: list[Trace] = []
+    for name in references:
+        row = ESTIMATORS[name]
+        traces.append(
+            plots.level(row.title, BITS, sweep.interval(name, pooled)[0, 0], row.colour, "solid")
+        )
+    for index, family in enumerate(families):
+        colour = PAPER_KAPPAS[family.kappa] if index else COMPRESSED_COLOUR
+        pruned = sweep.interval(replace(family, bits=None), pooled)[0, 0]
+        traces.append(plots.level(f"κ = {family.kappa:g}, pruned only", BITS, pruned, colour))
+        traces += plots.across_models(
+            f"κ = {family.kappa:g}", BITS, sweep, along_bits(family), pooled, colour
+        )
+    note = plots.progress(sweep, sweep.draws, sweep.count)
+    return plot(
+        traces,
+        axis("b, bits per weight", (0.5, 16.5), tickvals=BITS),
+        plots.nmse_axis(pooled, limits),
+        note,
+    )

@@ -1,0 +1,1 @@
+"""Telling CDL-A to CDL-E apart: eigen features and the networks."""

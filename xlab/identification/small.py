@@ -1,0 +1,84 @@
+"""emev-lite and robust: small dense networks on features that ignore every arbitrary phase."""
+
+import numpy as np
+import scipy.fft
+from torch import nn
+
+from xlab.checks import Array
+from xlab.identification.eigen import gram, real_parts
+
+
+class _Dense(nn.Sequential):
+    def __init__(self, features: int, width: int, classes: int) -> None:
+        super().__init__(
+            nn.BatchNorm1d(features, affine=False, momentum=0.02),
+            nn.Linear(features, width),
+            nn.SiLU(),
+            nn.Linear(width, 48),
+            nn.SiLU(),
+            nn.Linear(48, classes),
+        )
+
+
+def _join(*parts: Array) -> Array:
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], 1, dtype=np.float32)
+
+
+def _log(power: Array) -> Array:
+    """The floor is 30 dB down, so that rounding errors in a clean channel are no feature."""
+    return np.log(np.abs(power) + 1e-3)
+
+
+def _eigenvalue_features(g: Array) -> Array:
+    """Mean and spread over frequency of the log eigenvalues, and of their gaps over the least."""
+    values = np.linalg.eigvalsh(g)
+    logs = _log(np.concatenate([values, values[..., 1:] - values[..., :1]], -1))
+    return _join(logs.mean(1), logs.std(1))
+
+
+class EmevLite(_Dense):
+    """Sees only G = U·S²·Uᴴ: its eigenvalues, its mean, and how it varies over frequency."""
+
+    def __init__(self) -> None:
+        super().__init__(174, 72, 5)
+
+    @staticmethod
+    def features(csi: Array) -> Array:
+        g = gram(csi)
+        mean = g.mean(1)
+        values, basis = np.linalg.eigh(mean)
+        signal = (values.mean(1) - values[:, 0] + 1e-6)[:, None, None]  # noise lifts all alike
+        shape = (mean - np.eye(4, dtype=np.float32)) / signal
+        # In the mean's eigenbasis the last row holds each cluster's beat with the strongest path.
+        turned = basis.conj().swapaxes(1, 2)[:, None] @ (g - mean[:, None]) @ basis[:, None]
+        delay = np.abs(scipy.fft.fft(turned[:, :, [3, 3, 3, 3, 2, 2], [3, 2, 1, 0, 2, 1]], 20, 1))
+        strongest = basis[:, :, 3:] * basis[:, None, :, 3].conj()
+        return _join(
+            _eigenvalue_features(g),
+            _log(values),
+            np.log(signal),
+            _log(delay**2 / signal**2 / 13),
+            shape.real + shape.imag,  # a Hermitian matrix in 16 reals
+            strongest.real + strongest.imag,
+            _log(values[:, 1:] - values[:, :1]),
+        )
+
+
+class Robust(_Dense):
+    """Adds the power over base-station beams and over delay. A sixth class is "none of these"."""
+
+    def __init__(self) -> None:
+        super().__init__(224, 68, 6)
+
+    @staticmethod
+    def features(csi: Array) -> Array:
+        beams = (np.abs(scipy.fft.fft(csi, 128)) ** 2).mean((1, 2)) / 64
+        delay = (np.abs(scipy.fft.ifft(csi, 20, 1, norm="ortho")) ** 2).mean((2, 3))
+        lags = scipy.fft.ifft(beams)[:, 1:64]  # white noise is all in lag 0
+        strength = np.linalg.norm(lags, axis=1, keepdims=True) + 1e-6
+        return _join(
+            _eigenvalue_features(gram(csi)),
+            real_parts(lags / strength),
+            _log(beams[:, ::2]),
+            _log(delay - 0.9 * delay.min(1, keepdims=True)),
+        )

@@ -1,0 +1,1 @@
+"""The tables of estimators and identifiers, and trained networks: load, compress, save."""

@@ -1,0 +1,130 @@
+"""The tables from which pages, commands and reports draw. A new method is a file and a row."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    """One estimator or identifier."""
+
+    label: str
+    colour: str
+    source: str
+    """Where its class is, as module:name."""
+    told: str
+    """What it knows, in words."""
+    keywords: tuple[str, ...] = ()
+    """The fields of `Scenario` that it is told."""
+    trained: str = ""
+    """For a network, what the shipped weights saw. Empty for a method with no training."""
+    ours: bool = False
+    marker: str = "circle"
+    """A plotly symbol, so that no curve is told by colour alone."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} (ours)" if self.ours else self.label
+
+    def build(self, **told: Any) -> Any:
+        return resolve_name(self.source)(**told)
+
+
+_PAPER_SET = "M = 256, L = 6, L0 = 1, 10 to 80 m, −12 to 32 dB"
+_STATISTICS = ("paths", "far_paths", "wavelength", "distance")
+
+# The colours follow Okabe and Ito's set for colour-blind readers, shifted to show on dark pages.
+ESTIMATORS = {
+    "ls": Method("LS", "#999999", "xlab.estimation.base:LeastSquares", "nothing", marker="x"),
+    "lmmse": Method(
+        "LMMSE",
+        "#56B4E9",
+        "xlab.estimation.lmmse:LMMSE",
+        "σ², power, L0/L, distances",
+        _STATISTICS,
+        marker="square",
+    ),
+    "homp": Method(
+        "HOMP",
+        "#E69F00",
+        "xlab.estimation.homp:HOMP",
+        "σ², L, L0, distances",
+        _STATISTICS,
+        marker="triangle-up",
+    ),
+    "vmrdn": Method(
+        "V-MRDN",
+        "#A89F1C",
+        "xlab.estimation.vmrdn:VMRDN",
+        "σ²",
+        trained=_PAPER_SET,
+        marker="triangle-down",
+    ),
+    "xlcnet": Method(
+        "XLCNet", "#1F82C4", "xlab.estimation.xlcnet:XLCNet", "σ²", trained=_PAPER_SET
+    ),
+    "match": Method(
+        "XLCNet, match training",
+        "#8E6FD8",
+        "xlab.models.lookup:match_trained",
+        "σ², L, field type",
+        ("paths", "far_paths"),
+        marker="circle-open",
+    ),
+    "polarnet": Method(
+        "polarnet",
+        "#D55E00",
+        "xlab.estimation.polarnet:PolarNet",
+        "σ²",
+        trained="M = 8 to 256, 1 to 48 paths or i.i.d., mostly beyond 9 m, −10 to 35 dB",
+        marker="diamond",
+        ours=True,
+    ),
+    "nomp": Method(
+        "NOMP",
+        "#009E73",
+        "xlab.estimation.nomp:NOMP",
+        "σ²",
+        ("wavelength",),
+        ours=True,
+        marker="star",
+    ),
+}
+
+_EIGEN, _CSI = "U and S", "the whole CSI"
+_EMEV = "xlab.identification.idnet:EmevIdNet"
+IDENTIFIERS = {
+    "emev": Method("EMEV-IdNet", "#1F82C4", _EMEV, _EIGEN, trained="Table II, clean"),
+    "csi": Method(
+        "CSI-IdNet",
+        "#E69F00",
+        "xlab.identification.idnet:CsiIdNet",
+        _CSI,
+        trained="Table II, clean",
+    ),
+    "emev-noisy": Method(
+        "EMEV-IdNet trained on noise", "#56B4E9", _EMEV, _EIGEN, trained="Table II, with noise"
+    ),
+    "emev-lite": Method(
+        "emev-lite",
+        "#D55E00",
+        "xlab.identification.small:EmevLite",
+        _EIGEN,
+        trained="Table II, with noise",
+        ours=True,
+    ),
+    "robust": Method(
+        "robust",
+        "#009E73",
+        "xlab.identification.small:Robust",
+        _CSI,
+        trained="random bearings, delay spreads and polarisation, with noise",
+        ours=True,
+    ),
+}
+
+NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS).items() if row.trained}
+
+COMPRESSED_COLOUR = "#CC79A7"
+"""A network after pruning and quantisation."""

@@ -1,0 +1,1 @@
+"""Arrays and metadata on disk: the model file, and users' data."""

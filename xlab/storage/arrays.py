@@ -1,0 +1,208 @@
+"""Users' arrays in .npy, .npz and .mat files, read and written a slice at a time. No unpickling."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from xlab import checks
+from xlab.checks import Array, InputError
+from xlab.storage.files import PathLike, check_input, check_output, replacing
+
+Index = slice | tuple[slice, ...]
+_MATLAB_NUMBERS = {"double", "single"} | {f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An array in a file, in the shape that its author saw."""
+
+    shape: tuple[int, ...]
+    kind: str
+    """"complex", "real", or what it holds instead of numbers."""
+    read: Callable[[Index], Array]
+
+    def __str__(self) -> str:
+        return f"{'×'.join(map(str, self.shape)) or 'one'} {self.kind}"
+
+
+def suffix(path: PathLike, allowed: tuple[str, ...]) -> str:
+    """The file's format, by its name in any letter case."""
+    found = Path(path).suffix.lower()
+    if found not in allowed:
+        raise InputError(
+            f"the name {checks.brief(Path(path).name)} must end in {' or '.join(allowed)}"
+        )
+    return found
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        cause = checks.brief(str(error))
+        raise InputError(
+            f"cannot read {name}: it is truncated, damaged or of another format ({cause})"
+        ) from error
+
+
+@contextmanager
+def open_arrays(path: PathLike) -> Iterator[dict[str, Variable]]:
+    """The variables in a file. Nothing large is read until a slice is asked for."""
+    check_input(path)
+    path = Path(path)
+    lister = {".npy": _npy, ".npz": _npz, ".mat": _mat}[suffix(path, (".npy", ".npz", ".mat"))]
+
+    def guarded(variable: Variable, index: Index) -> Array:
+        with _decoding(checks.brief(path.name)):
+            return variable.read(index)
+
+    with ExitStack() as stack:
+        with _decoding(checks.brief(path.name)):
+            found = lister(path, stack)
+        yield {name: Variable(v.shape, v.kind, partial(guarded, v)) for name, v in found.items()}
+
+
+def _kind(dtype: np.dtype[Any]) -> str:
+    names = {"c": "complex", "f": "real", "i": "real", "u": "real", "O": "Python objects"}
+    return names.get(dtype.kind, "text or other non-numbers")
+
+
+def _mapped(stream: IO[bytes], on_disk: Callable[[], Path]) -> Variable:
+    """A .npy stream. It is mapped afresh for each slice, so that old pages are let go."""
+    old = np.lib.format.read_magic(stream) == (1, 0)
+    header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+    shape, _, dtype = header(stream)
+
+    def read(index: Index) -> Array:
+        checks.fits("the array", shape, dtype.itemsize)
+        return np.array(np.load(on_disk(), mmap_mode="r")[index], dtype.newbyteorder("="))
+
+    return Variable(shape, _kind(dtype), read)
+
+
+def _npy(path: Path, stack: ExitStack) -> dict[str, Variable]:
+    with path.open("rb") as stream:
+        return {path.stem: _mapped(stream, lambda: path)}
+
+
+def _npz(path: Path, stack: ExitStack) -> dict[str, Variable]:
+    archive = stack.enter_context(zipfile.ZipFile(path))
+
+    @cache
+    def unpack(member: zipfile.ZipInfo) -> Path:
+        checks.fits("the unpacked array", (member.file_size - 2**16,), 1)
+        target = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "member.npy"
+        with archive.open(member) as source, target.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        return target
+
+    found = {}
+    for member in (member for member in archive.infolist() if member.filename.endswith(".npy")):
+        with archive.open(member) as stream:
+            found[member.filename.removesuffix(".npy")] = _mapped(stream, partial(unpack, member))
+    return found
+
+
+def _mat(path: Path, stack: ExitStack) -> dict[str, Variable]:
+    import h5py
+    import scipy.io
+
+    if h5py.is_hdf5(path):
+        file = stack.enter_context(h5py.File(path))
+        own = [name for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]
+        return {name: _hdf5(file[name]) for name in own if not name.startswith("#")}
+
+    @cache
+    def whole(name: str, shape: tuple[int, ...], matlab: str) -> Array:
+        size = np.dtype(matlab).itemsize * (1 if shape[-1] == 2 else 2)
+        checks.fits("the array", shape, size)
+        values = scipy.io.loadmat(path, variable_names=[name])[name]
+        return np.asarray(values, values.dtype.newbyteorder("="))
+
+    def variable(name: str, shape: tuple[int, ...], matlab: str) -> Variable:
+        def read(index: Index) -> Array:
+            return whole(name, shape, matlab)[index]
+
+        if matlab not in _MATLAB_NUMBERS:
+            return Variable(shape, f"MATLAB {matlab}", read)
+        # The listing does not say whether an array is complex; that takes reading it.
+        return Variable(shape, _kind(whole(name, shape, matlab).dtype), read)
+
+    listing = scipy.io.whosmat(path)
+    numbers = sum(
+        int(np.prod(shape, dtype=float)) for _, shape, m in listing if m in _MATLAB_NUMBERS
+    )
+    checks.fits("the file's arrays, all together,", (numbers,))
+    return {name: variable(name, shape, matlab) for name, shape, matlab in listing}
+
+
+def _hdf5(item: Any) -> Variable:
+    """MATLAB v7.3 stores axes reversed, and complex numbers as (real, imag) records."""
+    shape = getattr(item, "shape", ())[::-1]
+
+    def read(index: Index) -> Array:
+        checks.fits("the array", shape, item.dtype.itemsize)
+        index = index if isinstance(index, tuple) else (index,)
+        values = item[(*index, *[slice(None)] * (len(shape) - len(index)))[::-1]].T
+        return values["real"] + 1j * values["imag"] if values.dtype.names else values
+
+    matlab = np.array(item.attrs.get("MATLAB_class", "double")).astype(str).item()
+    if not hasattr(item, "dtype") or matlab not in _MATLAB_NUMBERS or "MATLAB_empty" in item.attrs:
+        return Variable(shape, f"MATLAB {checks.brief(matlab)}", read)
+    if item.external or item.is_virtual:
+        return Variable(shape, "references to other files", read)
+    return Variable(
+        shape, "complex" if item.dtype.names == ("real", "imag") else _kind(item.dtype), read
+    )
+
+
+@contextmanager
+def writing(
+    path: PathLike, name: str, shape: tuple[int, ...], dtype: Any
+) -> Iterator[Callable[[Index, Array], None]]:
+    """A function that fills in slices of one array, which becomes a .npy or .mat file at the end."""
+    matlab = suffix(path, (".npy", ".mat")) == ".mat"
+    with replacing(path) as scratch, tempfile.TemporaryDirectory() as folder:
+        target = Path(folder) / "array.npy" if matlab else scratch
+        np.lib.format.open_memmap(target, "w+", dtype, shape)
+
+        def write(index: Index, values: Array) -> None:
+            np.load(target, mmap_mode="r+")[index] = values
+
+        yield write
+        if matlab:
+            _save(scratch, ".mat", {name: np.load(target, mmap_mode="r")})
+
+
+def check_collection(path: PathLike) -> str:
+    """The format of an output that is to hold several arrays."""
+    check_output(path)
+    return suffix(path, (".npz", ".mat"))
+
+
+def save_arrays(path: PathLike, arrays: Mapping[str, Any]) -> None:
+    """Write a .npz or .mat file."""
+    kind = check_collection(path)
+    with replacing(path) as scratch:
+        _save(scratch, kind, arrays)
+
+
+def _save(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
+    with path.open("wb") as stream:
+        if kind == ".npz":
+            np.savez(stream, **arrays)
+        else:
+            import scipy.io
+
+            scipy.io.savemat(stream, arrays)

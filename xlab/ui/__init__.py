@@ -1,0 +1,1 @@
+"""The pages, and the plot widget, controls and scheduler that they share."""

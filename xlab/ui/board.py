@@ -1,0 +1,18 @@
+"""The one widget that draws a page's figures, around a single copy of plotly.js."""
+
+from pathlib import Path
+
+import anywidget
+
+from xlab.experiments.figure import plotly_js
+
+
+class Board(anywidget.AnyWidget):
+    """It holds no state: `Explorer` talks to `board.js` in messages."""
+
+    _esm = Path(__file__).with_name("board.js").read_text("utf-8")
+    _css = Path(__file__).with_name("board.css").read_text("utf-8")
+
+    def send_library(self) -> None:
+        """Asked for by the first board in a browser tab."""
+        self.send({"kind": "library"}, [plotly_js()])
