@@ -55,7 +55,7 @@ def chromium():
 
 
 class Tab:
-    """One visitor's tab. It records errors, and refuses any request that would leave the machine."""
+    """One visitor's tab. It records errors, and refuses requests that would leave the machine."""
 
     def __init__(self, browser, url, ready=".xlab-plot .main-svg"):
         self.context = browser.new_context(viewport={"width": 1366, "height": 768})

@@ -214,9 +214,10 @@ def test_a_visitor_cannot_run_code(visit, tmp_path):
         const socket = new WebSocket(`ws://${location.host}/api/kernels/${kernelId}/channels`);
         await new Promise(resolve => socket.onopen = resolve);
         const replies = [];
-        for (const [msg_type, content] of [["execute_request", { code }], ["kernel_info_request", {}]]) {
+        for (const msg_type of ["execute_request", "kernel_info_request"]) {
             const header = { msg_id: msg_type, msg_type, session: "test", version: "5.3" };
-            socket.send(JSON.stringify({ header, content, channel: "shell", parent_header: {}, metadata: {} }));
+            const rest = { channel: "shell", parent_header: {}, metadata: {} };
+            socket.send(JSON.stringify({ header, content: { code, silent: false }, ...rest }));
         }
         await new Promise(resolve => socket.onmessage = ({ data }) => {
             if (typeof data === "string") replies.push(JSON.parse(data).header.msg_type);
@@ -230,9 +231,10 @@ def test_a_visitor_cannot_run_code(visit, tmp_path):
 
 
 def test_a_class_needs_the_token_and_links_keep_it(browser, tmp_path):
-    """The server is told that loopback is another address, so the test opens no port to the network."""
+    """The server takes loopback for another address, so that no port opens to the network."""
     (tmp_path / "classroom.py").write_text(
-        "import xlab.cli, xlab.ui.server\nxlab.ui.server._is_loopback = lambda host: False\nxlab.cli.main()"
+        "import xlab.cli, xlab.ui.server\nxlab.ui.server._is_loopback = lambda host: False\n"
+        "xlab.cli.main()"
     )
     with server("classroom", "serve", "--preheat=0", cwd=tmp_path) as process:
         address = process.stdout.readline().removeprefix("Hand out this address: ").strip()

@@ -66,7 +66,8 @@ def test_train_on_own_channels_then_compress_with_fine_tuning(run):
     np.save("h.npy", xlab.hybrid_channel(20, 32, seed=0))
     run("train polarnet --data h.npy --minutes 0.005 -o mine.safetensors")
     run(
-        "compress mine.safetensors --kappa 0.6 --bits 5 --minutes 0.005 --data h.npy -o small.safetensors"
+        "compress mine.safetensors --kappa 0.6 --bits 5 --minutes 0.005 --data h.npy -o "
+        "small.safetensors"
     )
     small = xlab.load("small.safetensors")
     assert (round(small.kappa, 3), small.bits) == (0.6, 5)

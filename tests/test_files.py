@@ -75,7 +75,7 @@ def test_one_vector_in_any_orientation(tmp_path, shape):
 
 def test_with_the_truth_every_method_is_scored_at_any_scale(tmp_path):
     path = save(tmp_path / "a.npz", Y * 1e-7, true=H * 1e-7)
-    with pytest.raises(xlab.InputError, match="'Channel_mat' .* 'true' .* --variable"):
+    with pytest.raises(xlab.InputError, match=r"'Channel_mat' .* 'true' .* --variable"):
         xlab.estimate_file(path, tmp_path / "o.npy")
     result = xlab.estimate_file(
         path, tmp_path / "o.npy", variable="Channel_mat", truth_variable="true"

@@ -44,11 +44,13 @@ def test_imports_run_one_way():
     [
         ("import xlab.cli", {"torch", "numba", "numpy"}),
         (
-            "import xlab; [xlab.explore(page) for page in ('estimation', 'compression', 'training', 'identification', 'your_data')]",
+            "import xlab; [xlab.explore(page) for page in ('estimation', 'compression', "
+            "'training', 'identification', 'your_data')]",
             {"torch", "numba", "scipy"},
         ),
         (
-            "import xlab; page = xlab.explore('near_far').page; [page.figure(p.key) for p in page.panels]",
+            "import xlab; page = xlab.explore('near_far').page; [page.figure(p.key) for p in "
+            "page.panels]",
             {"torch", "numba"},
         ),
     ],

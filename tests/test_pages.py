@@ -93,27 +93,34 @@ def test_a_bad_value_in_a_link_gives_a_notice_and_the_default():
     [
         (
             "near_far",
-            "view=domains&distance=8.0&angle=-5&antennas=64&carrier=3&hold=aperture&beam=steered&paths=2&far_paths=1&aperture=3.198",
+            "view=domains&distance=8.0&angle=-5&antennas=64&carrier=3&hold=aperture&beam=steered"
+            "&paths=2&far_paths=1&aperture=3.198",
         ),
         (
             "estimation",
-            "view=other&snr_db=0&antennas=97&paths=3&far_paths=3&distance=5,20&over=paths&methods=ls,nomp&pooled=false",
+            "view=other&snr_db=0&antennas=97&paths=3&far_paths=3&distance=5,20&over=paths"
+            "&methods=ls,nomp&pooled=false",
         ),
         (
             "compression",
-            "view=size&network=polarnet&kappa=0.5&bits=float&quantiser=layer&fine_tuned=false&baselines=true&layer=2&snr_db=0&antennas=97&paths=3&far_paths=3&distance=5,20&pooled=false",
+            "view=size&network=polarnet&kappa=0.5&bits=float&quantiser=layer&fine_tuned=false"
+            "&baselines=true&layer=2&snr_db=0&antennas=97&paths=3&far_paths=3&distance=5,20"
+            "&pooled=false",
         ),
         (
             "training",
-            "view=test&network=xlcnet&paths=2&far_paths=1&distance=5,20&snr_range=-5,10&seconds=60&test_paths=3&test_far_paths=0&test_distance=1,2&pooled=true",
+            "view=test&network=xlcnet&paths=2&far_paths=1&distance=5,20&snr_range=-5,10"
+            "&seconds=60&test_paths=3&test_far_paths=0&test_distance=1,2&pooled=true",
         ),
         (
             "identification",
-            "view=los&identifier=robust&profile=d&snr_db=clean&spread=300&bs_bearing=40&ut_bearing=90&polarisation=dual&kappa=0.5&bits=4&height=20.0&sample=3",
+            "view=los&identifier=robust&profile=d&snr_db=clean&spread=300&bs_bearing=40"
+            "&ut_bearing=90&polarisation=dual&kappa=0.5&bits=4&height=20.0&sample=3",
         ),
         (
             "your_data",
-            "view=identify&method=homp&identifier=csi&variable=H&truth_variable=&noise_var=0.1&transpose=true&format=mat",
+            "view=identify&method=homp&identifier=csi&variable=H&truth_variable=&noise_var=0.1"
+            "&transpose=true&format=mat",
         ),
     ],
 )

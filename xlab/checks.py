@@ -20,9 +20,14 @@ class InputError(ValueError):
     """The caller's input cannot be used. The message is one line, meant for a person."""
 
 
+def _within(value: Any, low: float, high: float) -> bool:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return real and low <= value <= high
+
+
 def number(name: str, value: Any, low: float, high: float, unit: str = "") -> float:
     """Return `value` as a float if it lies in [low, high]."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= value <= high:
+    if not _within(value, low, high):
         allowed = f"{low:g} to {high:g} {unit}".strip()
         raise InputError(f"{name} must be a number from {allowed}; got {brief(value)}")
     return float(value)
@@ -30,8 +35,7 @@ def number(name: str, value: Any, low: float, high: float, unit: str = "") -> fl
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` as an int if it is a whole number in [low, high]."""
-    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (real and low <= value <= high and value == int(value)):
+    if not (_within(value, low, high) and value == int(value)):
         raise InputError(f"{name} must be a whole number from {low} to {high}; got {brief(value)}")
     return int(value)
 

@@ -171,7 +171,7 @@ class _Rays:
             matrix[-1] = [1, 0, 0, -1][: size**2]
         if size == 2:
             fields = np.kron(self.terminal.fields, self.base.fields)
-            fields *= [1, table.leakage, table.leakage, 1]
+            fields = fields * np.array([1, table.leakage, table.leakage, 1])
             matrix = (matrix.reshape(-1, 4) @ fields.T.astype(np.complex64)).reshape(matrix.shape)
         matrix = matrix.reshape(groups, RAYS, count, size, 1, size)
         arriving = self.arriving.take(arrival, 0)[:, :, :, None, :, None]

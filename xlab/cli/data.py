@@ -120,7 +120,7 @@ def generate(
     from xlab.storage.arrays import check_collection, save_arrays
 
     check_collection(output)
-    options = {
+    options: dict[str, dict[str, Any]] = {
         "hybrid": {
             "antennas": antennas,
             "paths": paths,
@@ -152,7 +152,10 @@ def reproduce(
     items: Annotated[
         list[str] | None,
         Argument(
-            help="xlcnet-fig3, -fig4, -fig5, -table1; emev-fig3, -fig4, -table3, -table4.  [default: all]"
+            help=(
+                "xlcnet-fig3, -fig4, -fig5, -table1; emev-fig3, -fig4, -table3, -table4.  "
+                "[default: all]"
+            )
         ),
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the report.")] = Path(
@@ -163,7 +166,7 @@ def reproduce(
     ] = False,
     seed: Seed = 0,
 ) -> None:
-    """Measure the papers' figures and tables afresh, into one offline HTML report with CSV files."""
+    """Measure the papers' figures and tables afresh, into an offline HTML report and CSV."""
     from xlab import checks
     from xlab.experiments.report import provenance, write_report
     from xlab.experiments.reproduce import ITEMS, Reproduction

@@ -91,16 +91,18 @@ def compress(
     result = library.compress(model, kappa, bits, quantiser=quantiser)
     if minutes is not None:
         start = nearest_rung(model, kappa) if model in shipped_names() else model
-        recipe = tuning_recipe(start, kappa, data and _channels(data, variable, transpose))
+        recipe = tuning_recipe(start, kappa, _channels(data, variable, transpose))
         result = library.compress(
             _run(recipe.within(60 * minutes), output), kappa, bits, quantiser=quantiser
         )
     _finish(result, output)
 
 
-def _channels(path: Path, variable: str | None, transpose: bool) -> Any:
+def _channels(path: Path | None, variable: str | None, transpose: bool) -> Any:
     from xlab.experiments.files import open_channels
 
+    if path is None:
+        return None
     with open_channels(path, variable, transpose) as stack:
         print(f"Read {stack} as {len(stack)} channels of {stack.sample[0]} antennas.")
         return stack.first(len(stack))
@@ -113,7 +115,8 @@ def _run(recipe: Any, output: Path) -> Any:
     run, checkpoint = Run(recipe), output.with_name(f"{output.name}.checkpoint")
     interrupts, tenths = [], -1
     print(
-        f"{'Resuming' if checkpoint.exists() else 'Training'} {recipe.network} on the {best_device().type}.",
+        f"{'Resuming' if checkpoint.exists() else 'Training'} {recipe.network} on the "
+        f"{best_device().type}.",
         flush=True,
     )
     # Ctrl-C waits for the step to end, so that the checkpoint is never half an update.
@@ -141,5 +144,6 @@ def _finish(model: Any, output: Path) -> None:
 
     model.save(output)
     print(
-        f"Wrote {model} to {output}: {model.parameters:,} weights in {size_text(len(model.file_bytes))}."
+        f"Wrote {model} to {output}: {model.parameters:,} weights in "
+        f"{size_text(len(model.file_bytes))}."
     )

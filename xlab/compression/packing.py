@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -85,7 +86,7 @@ def from_arrays(
     keep = np.unpackbits(np.frombuffer(mask, np.uint8), count=span.stop).view(bool)
     kept, groups = int(np.count_nonzero(keep)), rows.stop if bits else 0
     values, side = arrays["values"], arrays["side"].astype(np.float32)
-    expected = (
+    expected: tuple[Any, ...] = (
         length,
         (-(-kept * bits // 8),) if bits else (kept,),
         np.uint8 if bits else np.float32,

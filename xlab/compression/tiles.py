@@ -7,9 +7,11 @@ multiplication. These few operations let the sparse kernel keep it in registers 
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 
 WIDTH = 16
 ROWS = 8 if binding.get_host_cpu_features().get("avx512f") else 4

@@ -22,7 +22,7 @@ THRESHOLD = {-10: 8.0, 0: 6.0, 10: 5.8, 20: 4.0, 30: 1.5}
 
 @lru_cache(3)
 def polar_dictionary(antennas: int, wavelength: float, nearest: float) -> Array:
-    """Unit-norm atoms × antennas: the M far ones, then rings at Z/k down to the nearest distance."""
+    """Unit-norm atoms × antennas: the M far ones, then rings at Z/k down to `nearest`."""
     sine = -1 + 2 * np.arange(antennas) / antennas
     reach = aperture(antennas, wavelength) ** 2 * (1 - sine**2) / (2 * wavelength * BETA**2)
     rings = min(MOST_RINGS, 2**25 // antennas**2 - 1)

@@ -102,6 +102,7 @@ class NOMP(Estimator):
             paths, counts, residual = fit(y[rows])
             # Each path took two noise samples with it, and more when the search had to be cut off.
             noise = y.shape[1] - counts * (2 + 2 * counts / paths.shape[1])
+            noise *= 1 + 1.5 * y.shape[1] ** 0.5 / (y.shape[1] + 64)  # and it may be high by chance
             share = np.clip(noise / (energy(residual) + 1e-9), 0, 1).astype(np.float32)
             result[rows] = y[rows] - residual * share[:, None]
 

@@ -1,8 +1,8 @@
 """polarnet: a small network that denoises in the polar domain.
 
 A 3×3 kernel cannot add a path up coherently over the array; a fixed transform can. polarnet looks
-at y through chirps exp(j(wu − qu²)), with u from −1 to 1 along the array: 1.5·M angles w on each of
-eight rings q. There a path is a peak. Each stage weighs the peaks with a tiny CNN along angle,
+at y through chirps exp(j(wu − qu²)), with u from −1 to 1 along the array: 2M angles w on each of
+six rings q. There a path is a peak. Each stage weighs the peaks with a tiny CNN along angle,
 synthesises an estimate, and hands the next stage what is left over.
 """
 
@@ -12,10 +12,13 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-RINGS, WIDTH, STAGES = 8, 14, 5
-OVERSAMPLE = 1.5
-HALO = 4
+CURVATURES = (0, 1.4, 3.1, 5.4, 8.2, 11.5)
+"""q of each ring [rad]. Most paths are gently curved, so the rings are closer there."""
+RINGS, WIDTH, STAGES = len(CURVATURES), 16, 5
+HALO = 3
 """How far a stage's two kernels reach along angle, which is circular."""
+CHANCE = 0.08
+"""By how much a residual of pure noise may pass unit power, and still be taken for noise."""
 SUBARRAY, HOP = 256, 192
 """The rings cover the curvature that 256 antennas see; longer arrays are cut into such pieces."""
 
@@ -24,7 +27,7 @@ SUBARRAY, HOP = 256, 192
 def _chirps(antennas: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """Each ring's factor for analysis, and for synthesis."""
     with torch.inference_mode(False):
-        curvature = 1.9 * torch.arange(RINGS, device=device)[:, None] - 0.3
+        curvature = torch.tensor(CURVATURES, device=device)[:, None]
         phase = curvature * torch.linspace(-1, 1, antennas, device=device) ** 2
         size = torch.full_like(phase, antennas**-0.5)
         return torch.polar(size, phase), torch.polar(size * antennas / 2, -phase)
@@ -36,10 +39,10 @@ class Stage(nn.Module):
     def __init__(self, features: int, weights: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            nn.Conv2d(features * RINGS, WIDTH, (1, 5)),
-            nn.ReLU(True),
+            nn.Conv2d(features * RINGS, WIDTH, (1, 3)),
+            nn.SiLU(True),
             nn.Conv2d(WIDTH, WIDTH, (1, 3), dilation=(1, 2)),
-            nn.ReLU(True),
+            nn.SiLU(True),
         )
         self.head = nn.Conv2d(WIDTH, weights * RINGS, 1)
         for parameter in self.head.parameters():
@@ -55,9 +58,7 @@ class Stage(nn.Module):
 def _analyse(y: Tensor) -> tuple[Tensor, Tensor]:
     """Real and imaginary parts of y's polar spectrum, in which noise has unit power."""
     antennas = y.shape[1]
-    spectrum = torch.fft.fft(
-        y[:, None] * _chirps(antennas, y.device)[0], int(OVERSAMPLE * antennas)
-    )
+    spectrum = torch.fft.fft(y[:, None] * _chirps(antennas, y.device)[0], 2 * antennas)
     return spectrum.real.contiguous(), spectrum.imag.contiguous()
 
 
@@ -109,4 +110,4 @@ class PolarNet(nn.Module):
         # James-Stein: a residual stronger than the noise holds signal, so that share goes back in.
         residual = y - _synthesise(*x, y.shape[1])
         power = torch.view_as_real(residual).square().mean((1, 2))[:, None] * 2
-        return y - residual / power.clamp(min=1)
+        return y - residual / (power - CHANCE).clamp(min=1)

@@ -25,7 +25,7 @@ class Mixture:
     """Channels of every kind, so that a network leans on no one size, richness or distance."""
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        antennas = int(rng.choice([256, 256, 256, rng.integers(96, 256), rng.integers(8, 96)]))
+        antennas = int(rng.integers(8, 256)) if rng.random() < 0.35 else 256
         kind = rng.random(count)
         sparse = rng.choice([1, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 10, 12, 16], count)
         paths = np.where(kind < 0.06, rng.integers(16, 49, count), sparse)[:, None]

@@ -61,7 +61,7 @@ class Figure:
         return json.dumps(parts | {"note": self.note, "table": self.table}, default=_encode)
 
     def to_csv(self) -> bytes:
-        """The table, or one row for each point of each named trace, in the UTF-8 that Excel reads."""
+        """The table, or a row for each point of each named trace, in UTF-8 that Excel reads."""
         rows = self.table or [["series", "x", "y", "z", "low", "high"], *self._points()]
         out = io.StringIO()
         csv.writer(out).writerows([_cell(value) for value in row] for row in rows)

@@ -75,7 +75,7 @@ class Estimated:
         ]
 
     def table(self) -> list[list[Any]]:
-        """Each method's NMSE. LMMSE and HOMP are told the paper's scenario, which may not be yours."""
+        """Each method's NMSE. LMMSE and HOMP are told the paper's scenario."""
         head = ["method", f"NMSE (dB) on {self.compared} channel{'s' * (self.compared > 1)}"]
         return [head, *([name, round(value, 2)] for name, value in self.nmse_db.items())]
 

@@ -14,9 +14,9 @@ PAPER_CHANNELS = Denoising(Scenario(), snr_db=(-12, -1, 3.5, 7, 10, 13, 16.5, 21
 CNN = Plan(24_000, 32, 2e-3, weight_decay=0.05, settle=0.7, bfloat16=True)
 CNN_TUNING = replace(CNN, batch=16, rate=5e-4, weight_decay=0.01, decay=0.5)
 
-ALL_CHANNELS = Denoising(Mixture(), snr_db=(-10, 2, 8, 12, 20, 35), objective="log")
-POLAR = Plan(30_000, 16, 6e-3, weight_decay=0.01)
-POLAR_TUNING = replace(POLAR, rate=2e-3, decay=0.5)
+ALL_CHANNELS = Denoising(Mixture(), snr_db=(-10, 2, 7, 11, 15, 21, 35), objective="log")
+POLAR = Plan(22_000, 16, 5e-3, weight_decay=0.01)
+POLAR_TUNING = replace(POLAR, steps=1500, rate=2e-3, decay=0.5)
 
 IDNET = Plan(12 * 508, 64, 1e-3, "adam", decay=0.5, settle=0.8, bfloat16=True)  # 508 steps an epoch
 SMALL = Plan(16_000, 256, 3e-3, weight_decay=0.02)
@@ -26,14 +26,13 @@ def _identifier(name: str, plan: Plan, bits: int, **data: Any) -> Recipe:
     return Recipe(name, name, Classifying(name, **data), plan, bits=bits)
 
 
-def _ladder(base: Recipe, plan: Plan, steps: dict[int, int]) -> list[Recipe]:
+def _ladder(base: Recipe, rungs: dict[int, tuple[Denoising, Plan]]) -> list[Recipe]:
     """The base, and rungs pruned to each percentage, each from the one before."""
-    rungs = [base]
-    for percent, count in steps.items():
-        name, start = f"{base.name}-k{percent}", rungs[-1].name
-        budget = replace(plan, steps=count)
-        rungs.append(Recipe(name, base.network, base.task, budget, percent, start, percent / 100))
-    return rungs
+    result = [base]
+    for percent, (task, plan) in rungs.items():
+        name, start = f"{base.name}-k{percent}", result[-1].name
+        result.append(Recipe(name, base.network, task, plan, percent, start, percent / 100))
+    return result
 
 
 def _match(field: str, paths: int) -> Recipe:
@@ -45,16 +44,28 @@ def _match(field: str, paths: int) -> Recipe:
 
 
 _XLCNET = Recipe("xlcnet", "xlcnet", PAPER_CHANNELS, CNN)
+# With few weights left the network has to specialise, and recovers only with longer, bolder steps.
+_NARROW = replace(PAPER_CHANNELS, snr_db=(-10, 3, 6.5, 8.5, 10, 11.5, 13.5, 17, 30))
+_BOLD = replace(CNN_TUNING, batch=32, rate=1e-3)
+_XLCNET_RUNGS = {
+    50: (PAPER_CHANNELS, replace(CNN_TUNING, steps=1500)),
+    70: (PAPER_CHANNELS, replace(CNN_TUNING, steps=3000)),
+    80: (_NARROW, replace(_BOLD, steps=5500)),
+    90: (_NARROW, replace(_BOLD, steps=5500)),
+    95: (_NARROW, replace(_BOLD, steps=2000)),
+}
 _POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
 _ALL = [
-    *_ladder(_XLCNET, CNN_TUNING, {50: 1500, 70: 3000, 80: 4000, 90: 8000, 95: 4000}),
+    *_ladder(_XLCNET, _XLCNET_RUNGS),
     *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
     Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, CNN, bits=12),
-    *_ladder(_POLARNET, POLAR_TUNING, {50: 2500, 70: 2500, 80: 2500, 90: 2500, 95: 1500}),
+    *_ladder(_POLARNET, dict.fromkeys((50, 70, 80, 90, 95), (ALL_CHANNELS, POLAR_TUNING))),
     _identifier("emev", IDNET, 8),
     _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),
     _identifier("emev-noisy", IDNET, 8, per_class=26_000, noisy=True),
-    _identifier("emev-lite", SMALL, 12, per_class=60_000, noisy=True),
+    _identifier(
+        "emev-lite", replace(SMALL, steps=8000, weight_decay=0.1), 12, per_class=60_000, noisy=True
+    ),
     _identifier("robust", SMALL, 12, per_class=64_000, noisy=True, any_geometry=True),
 ]
 RECIPES = {recipe.name: recipe for recipe in _ALL}

@@ -69,8 +69,14 @@ def write_report(folder: Path, sections: Mapping[str, tuple[str, dict[str, Figur
             parts += [f"<h3>{html.escape(caption)}</h3>" * bool(caption), _markup(figure, key)]
             parts.append(f'<p>{html.escape(figure.note)} <a href="{key}.csv">CSV</a></p>')
     title = "xlab: the two papers, reproduced"
-    head = f'<meta charset="utf-8"><title>{title}</title><link rel="icon" href="data:,"><style>{STYLE}</style>'
-    page = f'<!doctype html><html lang="en">{head}<script>{plotly_js().decode()}</script><h1>{title}</h1>'
+    head = (
+        f'<meta charset="utf-8"><title>{title}</title><link rel="icon" '
+        f'href="data:,"><style>{STYLE}</style>'
+    )
+    page = (
+        "<!doctype html><html "
+        f'lang="en">{head}<script>{plotly_js().decode()}</script><h1>{title}</h1>'
+    )
     with replacing(folder / "report.html") as scratch:
         scratch.write_text("\n".join([page, *parts, "</html>"]), "utf-8")
     return folder / "report.html"

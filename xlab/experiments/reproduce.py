@@ -23,7 +23,7 @@ Figures = dict[str, Figure]
 
 @dataclass
 class Reproduction:
-    """The full mode has the papers' test sets: 2,000 channels, and 2,000 samples of each profile."""
+    """The full mode has the papers' test sets: 2,000 channels, or samples of each profile."""
 
     full: bool = False
     seed: int = 0
@@ -77,7 +77,10 @@ class Reproduction:
                     *sizes,
                 ]
             )
-        note = "Batches of 200 on this machine's processor; the paper's machine had a GPU. Codes are expanded on loading, so b does not change the time here."
+        note = (
+            "Batches of 200 on this machine's processor; the paper's machine had a GPU. Codes "
+            "are expanded on loading, so b does not change the time here."
+        )
         return {"": Figure(table=rows, note=note)}
 
     @cached_property

@@ -36,11 +36,11 @@ class Point:
     snr_db: float
 
     def moved(self, axis: str, value: Any) -> "Point":
-        """This point with one setting changed. An all-far or all-near channel stays so as L moves."""
+        """This point with one setting changed. All-far or all-near stays so as L moves."""
         if axis == "snr_db":
             noise_variance(value)
             return replace(self, snr_db=value)
-        changes = {axis: (value, value) if axis == "distance" else value}
+        changes: dict[str, Any] = {axis: (value, value) if axis == "distance" else value}
         if axis == "paths":
             far, all_far = self.scenario.far_paths, self.scenario.far_paths == self.scenario.paths
             changes["far_paths"] = value if all_far else min(far, value)
@@ -82,7 +82,7 @@ def _call_module(module: Any, y: Array, noise_var: float) -> Any:
 
 
 def resolve(method: Any, scenario: Scenario) -> AnyEstimator:
-    """An estimator, from a name, a callable, a torch module, or a factory that takes the scenario."""
+    """An estimator, from a name, a callable, a torch module, or a factory of the scenario."""
     if isinstance(method, str):
         return for_scenario(method, scenario)
     if not callable(method):
@@ -177,7 +177,7 @@ class Sweep(MonteCarlo):
         return self._along(label, lambda s, _: 10 * np.log10(s[GAIN].mean() + 1e-12))
 
     def spectral_efficiency(self, label: Any, perfect: bool = False) -> Array:
-        """The mean rate [bit/s/Hz] with that beam, or with `perfect` knowledge of the same draws."""
+        """The mean rate [bit/s/Hz] with that beam, or with `perfect` knowledge."""
 
         def rate(scores: Array, point: Point) -> float:
             gain = 1.0 if perfect else scores[GAIN]

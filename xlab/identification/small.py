@@ -7,6 +7,9 @@ from torch import nn
 from xlab.checks import Array
 from xlab.identification.eigen import gram, real_parts
 
+_BEAMS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]).astype(np.complex64)
+"""The DFT beams of a 2×2 panel."""
+
 
 class _Dense(nn.Sequential):
     def __init__(self, features: int, width: int, classes: int) -> None:
@@ -40,27 +43,21 @@ class EmevLite(_Dense):
     """Sees only G = U·S²·Uᴴ: its eigenvalues, its mean, and how it varies over frequency."""
 
     def __init__(self) -> None:
-        super().__init__(174, 72, 5)
+        super().__init__(103, 72, 5)
 
     @staticmethod
     def features(csi: Array) -> Array:
         g = gram(csi)
         mean = g.mean(1)
-        values, basis = np.linalg.eigh(mean)
-        signal = (values.mean(1) - values[:, 0] + 1e-6)[:, None, None]  # noise lifts all alike
-        shape = (mean - np.eye(4, dtype=np.float32)) / signal
-        # In the mean's eigenbasis the last row holds each cluster's beat with the strongest path.
-        turned = basis.conj().swapaxes(1, 2)[:, None] @ (g - mean[:, None]) @ basis[:, None]
-        delay = np.abs(scipy.fft.fft(turned[:, :, [3, 3, 3, 3, 2, 2], [3, 2, 1, 0, 2, 1]], 20, 1))
-        strongest = basis[:, :, 3:] * basis[:, None, :, 3].conj()
+        beats = scipy.fft.fft(g - mean[:, None], 16, 1) / 4  # two clusters beat at their delay gap
+        # Each cluster's beat with the strongest path, by delay and by direction from that path.
+        strongest = np.linalg.eigh(mean)[1][:, None, :, 3]
+        with_strongest = np.vecdot(strongest.conj()[:, :, None], beats) * strongest.conj()
         return _join(
             _eigenvalue_features(g),
-            _log(values),
-            np.log(signal),
-            _log(delay**2 / signal**2 / 13),
-            shape.real + shape.imag,  # a Hermitian matrix in 16 reals
-            strongest.real + strongest.imag,
-            _log(values[:, 1:] - values[:, :1]),
+            mean.real + mean.imag,  # a Hermitian matrix in 16 reals
+            _log((np.abs(beats[:, :9]) ** 2).sum((2, 3))),
+            np.abs(with_strongest @ _BEAMS),
         )
 
 

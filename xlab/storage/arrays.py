@@ -171,7 +171,7 @@ def _hdf5(item: Any) -> Variable:
 def writing(
     path: PathLike, name: str, shape: tuple[int, ...], dtype: Any
 ) -> Iterator[Callable[[Index, Array], None]]:
-    """A function that fills in slices of one array, which becomes a .npy or .mat file at the end."""
+    """A function that fills in slices of one array, which ends up as a .npy or .mat file."""
     matlab = suffix(path, (".npy", ".mat")) == ".mat"
     with replacing(path) as scratch, tempfile.TemporaryDirectory() as folder:
         target = Path(folder) / "array.npy" if matlab else scratch

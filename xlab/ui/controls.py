@@ -1,4 +1,4 @@
-"""The kinds of control. Each checks a value, writes and reads it in a link, and makes its widget."""
+"""The kinds of control. Each checks a value, puts it in a link, and makes its widget."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -140,6 +140,8 @@ class Span(Control):
 
 class _Ticks(widgets.ValueWidget, widgets.VBox):
     """A checkbox for each option; `value` holds those that are ticked."""
+
+    value: tuple[str, ...]
 
     def __init__(self, options: Mapping[str, str], value: tuple[str, ...]) -> None:
         self.boxes = {

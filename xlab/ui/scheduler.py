@@ -73,7 +73,7 @@ class Scheduler:
             if panel.streams and not stream.done:
                 stream.advance(0)
             while not (panel.streams or stream.done):
-                # Finish a cheap figure even if it is out of date, or a dragged slider shows nothing.
+                # Finish a cheap figure even if it is outdated, or a dragged slider shows nothing.
                 if stop.is_set() and time.monotonic() - began > PATIENCE:
                     return
                 stream.advance(PATIENCE)

@@ -28,7 +28,7 @@ class Kernels(AsyncMappingKernelManager):
     """A preheated kernel looks long idle when it is handed out; its clock starts then instead."""
 
     async def cull_kernel_if_idle(self, kernel_id: str) -> None:
-        kernel = self.get_kernel(kernel_id)  # Voila does not ask about those still in its pool
+        kernel: Any = self.get_kernel(kernel_id)  # Voila does not ask about those in its pool
         if not hasattr(kernel, "handed_out"):
             kernel.handed_out = kernel.last_activity = datetime.now(UTC)
         await super().cull_kernel_if_idle(kernel_id)
@@ -52,7 +52,8 @@ class Lab(Voila):
         address = f"http://{f'[{host}]' if ':' in host else host}:{self.port}{INDEX}"
         address += f"?token={self.token}" if self.token else ""
         print(
-            f"{'Hand out this address' if self.token else 'The lab is at'}: {address}\nCtrl-C stops it.",
+            f"{'Hand out this address' if self.token else 'The lab is at'}: {address}\n"
+            "Ctrl-C stops it.",
             flush=True,
         )
         if self.show:

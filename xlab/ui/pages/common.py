@@ -77,7 +77,7 @@ def _compared(
 def over_antennas(
     channel: Array | None, estimates: Estimates, note: str = "", limit: float | None = 3
 ) -> Figure:
-    """The real part along the array. It opens on the first 64 antennas, which the eye can follow."""
+    """The real part along the array. It opens on 64 antennas, which the eye can follow."""
     antennas = next(iter(estimates.values()))[1].size if channel is None else channel.size
     traces = _compared(channel, estimates, np.arange(1, antennas + 1), np.real)
     x = axis(f"antenna (of {antennas}; double-click for all)", (1, min(antennas, 64)))

@@ -209,7 +209,10 @@ def against_size(s: Settings) -> Iterator[Frame]:
                 "text": [f"κ {m.kappa:g}" for m in family],
                 "textposition": ["top center", "bottom center"] * 4,
             }
-        note = f"Each network at b = {s.bits}, along its ladder. {plots.progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
+        note = (
+            f"Each network at b = {s.bits}, along its ladder. "
+            f"{plots.progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
+        )
         x = axis("size of the real file (kB)", (1, 2000), log=True)
         return with_present(
             s, sweep, plot(traces, x, plots.nmse_axis(s.pooled, limits(s)), note), sizes[chosen(s)]
@@ -304,7 +307,8 @@ def page() -> Page:
         View(
             "model",
             "Prune and quantise",
-            "channel channel channel channel channel costs costs costs / histogram histogram histogram histogram histogram sparsity sparsity sparsity",
+            "channel channel channel channel channel costs costs costs / histogram histogram "
+            "histogram histogram histogram sparsity sparsity sparsity",
             f"{model} layer {link}",
         ),
         View("nmse", "Against b and κ", "bits kappa", f"{model} {link} baselines pooled"),

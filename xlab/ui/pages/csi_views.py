@@ -1,4 +1,4 @@
-"""Pictures of one CSI sample of unit power: resource blocks × terminal ports × base-station ports."""
+"""Pictures of one unit-power CSI sample: resource blocks × terminal ports × base ports."""
 
 import numpy as np
 

@@ -26,7 +26,7 @@ from xlab.experiments.sweep import BOUND, Point, Sweep, checked_estimate, resolv
 from xlab.models.catalogue import ESTIMATORS
 from xlab.models.lookup import estimator
 from xlab.ui.controls import Choice, Several
-from xlab.ui.page import Frame, Page, Panel, Settings, View
+from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common
 from xlab.ui.pages.common import cautions, channel_code, one_channel, scenario_code, scenario_of
 
@@ -46,7 +46,7 @@ PAPER = {
     "pooled": False,
     "methods": ("ls", "lmmse", "homp", "vmrdn", "xlcnet", "match"),
 }
-PRESETS = {
+PRESETS: dict[str, Changes] = {
     f"Figure {figure}: {field} field, L = {paths}": PAPER
     | {"paths": paths, "far_paths": paths * (field == "far")}
     for figure, field in ((3, "near"), (4, "far"))
@@ -104,7 +104,8 @@ class Estimation:
         return self._sweep(s.methods, start, over, VALUES[over], s.seed)
 
     def channel(self, draw: Callable[..., Figure], note: str, s: Settings) -> Iterator[Frame]:
-        point, estimates, missing = Point(scenario_of(s), s.snr_db), {}, []
+        point, missing = Point(scenario_of(s), s.snr_db), []
+        estimates: dict[str, tuple[str, Array]] = {}
         true = one_channel(point.scenario, s.snr_db, s.seed)[1]
         for label in s.methods:
             if label != "ls":
@@ -189,7 +190,10 @@ class Estimation:
                         style.trained or "–",
                     ]
                 )
-            note = f"{'Pooled' if s.pooled else 'The paper’s'} NMSE at {s.snr_db} dB. {plots.progress(sweep, sweep.draws, DRAWS)}"
+            note = (
+                f"{'Pooled' if s.pooled else 'The paper’s'} NMSE at {s.snr_db} dB. "
+                f"{plots.progress(sweep, sweep.draws, DRAWS)}"
+            )
             return Figure(table=rows, note=note)
 
         return common.streamed(sweep, figure)
@@ -200,7 +204,8 @@ class Estimation:
         return (
             f"methods = {names}" + "  # and your own" * bool(self.own) + "\n"
             f"scenario = dict({scenario_code(s)})\n"
-            f"sweep = xlab.sweep(methods, {along}snr_db={s.snr_db}, count={DRAWS}, seed={s.seed}, **scenario)\n"
+            f"sweep = xlab.sweep(methods, {along}snr_db={s.snr_db}, count={DRAWS}, seed={s.seed}, "
+            "**scenario)\n"
             f"result = {result}"
         )
 
@@ -211,9 +216,9 @@ class Estimation:
                 f", {k}={getattr(s, k)}" for k in ESTIMATORS[name].keywords if hasattr(s, k)
             )
             calls += f'    "{name}": xlab.estimator("{name}"{told})(y, noise_var)[0],\n'
-        return (
-            channel_code(s)
-            + f"estimates = {{\n{calls}}}\nresult = {{name: {shown} for name, x in estimates.items()}}"
+        return channel_code(s) + (
+            f"estimates = {{\n{calls}}}\n"
+            f"result = {{name: {shown} for name, x in estimates.items()}}"
         )
 
 
@@ -301,7 +306,10 @@ def xlcnet_view(s: Settings) -> Iterator[Frame]:
         "true channel": true,
         "error left": clean - true,
     }
-    note = "Each row of 16 pixels is 16 neighbouring antennas. A 3×3 kernel sees a few at a time, so it removes only part of the noise. "
+    note = (
+        "Each row of 16 pixels is 16 neighbouring antennas. A 3×3 kernel sees a few at a time, "
+        "so it removes only part of the noise. "
+    )
     yield figure(images, note + cautions(s, ["xlcnet"]))
 
 

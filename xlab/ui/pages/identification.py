@@ -128,7 +128,10 @@ def confusion(s: Settings) -> Iterator[Frame]:
 
     def figure() -> Figure:
         counts = run.confusion(chosen(s))
-        note = f"{plots.progress(run, counts.sum(), 5 * DRAWS, 'samples')} Click a cell to see one. {caution(s, s.identifier)}"
+        note = (
+            f"{plots.progress(run, counts.sum(), 5 * DRAWS, 'samples')} Click a cell to see one. "
+            f"{caution(s, s.identifier)}"
+        )
         return plots.confusion_matrix(counts, note)
 
     return common.streamed(run, figure)
@@ -171,7 +174,10 @@ def accuracy(s: Settings) -> Iterator[Frame]:
 
     def figure() -> Figure:
         result = plots.accuracy_curves(run, rows)
-        result.note += " The paper's two networks trained on clean Table II channels; only robust trained on other set-ups."
+        result.note += (
+            " The paper's two networks trained on clean Table II channels; only robust trained "
+            "on other set-ups."
+        )
         return result
 
     return common.streamed(run, figure)
@@ -201,7 +207,10 @@ def line_of_sight(s: Settings) -> Figure:
             width=2.5,
         ),
     ]
-    note = "Urban macro cell, TR 38.901. With a line of sight the channel is like CDL-D or E; without, like A, B or C."
+    note = (
+        "Urban macro cell, TR 38.901. With a line of sight the channel is like CDL-D or E; "
+        "without, like A, B or C."
+    )
     return plot(
         traces,
         axis("distance along the ground (m)", (0, 500)),
@@ -219,7 +228,8 @@ def _model_code(s: Settings) -> str:
 def _trial_code(s: Settings, methods: str, values: list[Any], count: int) -> str:
     return (
         f"link = {link(s)}\nmethods = {methods}\n"
-        f"trial = xlab.identification_sweep(methods, {values}, count={count}, seed={s.seed}, **link)\n"
+        f"trial = xlab.identification_sweep(methods, {values}, count={count}, seed={s.seed}, "
+        "**link)\n"
     )
 
 
@@ -302,7 +312,8 @@ def page() -> Page:
         View(
             "confusion",
             "Confusion",
-            "confusion confusion confusion delays delays / confusion confusion confusion angles angles / confusion confusion confusion probabilities probabilities",
+            "confusion confusion confusion delays delays / confusion confusion confusion angles "
+            "angles / confusion confusion confusion probabilities probabilities",
             every,
         ),
         View("sample", "One sample", "magnitude delays angles / u s probabilities", every),

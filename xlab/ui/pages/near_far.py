@@ -68,7 +68,7 @@ def scatterers(s: Settings) -> Paths:
 @lru_cache(1)
 def _gain_grid(
     antennas: int, length: float, angle: int, distance: float, beam: str
-) -> tuple[Array, ...]:
+) -> tuple[Array, Array, Array]:
     """The gain [dB] on rings × directions; the directions crowd round the user's."""
     sine = np.sin(np.radians(angle))
     spread = np.sinh(np.linspace(-1, 1, 65) * np.arcsinh(antennas)) * 2 / antennas
@@ -79,7 +79,7 @@ def _gain_grid(
     return sines, rings, decibels(array_gain(weights, sines, rings[:, None], length), -30)
 
 
-def gain_grid(s: Settings) -> tuple[Array, ...]:
+def gain_grid(s: Settings) -> tuple[Array, Array, Array]:
     return _gain_grid(s.antennas, wavelength(s), s.angle, s.distance, s.beam)
 
 
@@ -120,7 +120,10 @@ def plan_view(s: Settings) -> Figure:
         ),
     ]
     side = "inside" if s.distance < here.rayleigh else "beyond"
-    note = f"The user is {side} the Rayleigh distance. Orange is the beam's gain. Click to move the user."
+    note = (
+        f"The user is {side} the Rayleigh distance. Orange is the beam's gain. Click to move the "
+        "user."
+    )
     if abs(size - s.aperture) > wavelength(s) and s.antennas in ANTENNAS.ends():
         note += f" M has reached {s.antennas}, so D is no longer held."
     if s.distance < here.uniform_amplitude:
@@ -222,7 +225,10 @@ def polar_domain(s: Settings) -> Figure:
         size=20,
         line={"width": 1.5},
     )
-    note = "Each row undoes one curvature. Every path, circled, comes to a point; the bottom row is the plot above."
+    note = (
+        "Each row undoes one curvature. Every path, circled, comes to a point; the bottom row is "
+        "the plot above."
+    )
     if s.distance < boundaries(s.antennas, wavelength(s)).fresnel:
         note += " Inside the Fresnel distance, curvature alone no longer sharpens a path."
     y = axis("curvature cos²φ/r (1/m)", (-top / 14, top))
@@ -230,15 +236,20 @@ def polar_domain(s: Settings) -> Figure:
 
 
 def _start(s: Settings) -> str:
-    return f"antennas, wavelength = {s.antennas}, {wavelength(s)!r}\nangle, distance = np.radians({s.angle}), {s.distance}\n"
+    return (
+        f"antennas, wavelength = {s.antennas}, {wavelength(s)!r}\n"
+        f"angle, distance = np.radians({s.angle}), {s.distance}\n"
+    )
 
 
 def _beam_code(s: Settings) -> str:
     rings = gain_grid(s)[1]
     return _start(s) + (
-        f"beam = xlab.steering(antennas, np.sin(angle), {'1 / distance' if s.beam == 'focused' else 0}, wavelength)\n"
+        "beam = xlab.steering(antennas, np.sin(angle), "
+        f"{'1 / distance' if s.beam == 'focused' else 0}, wavelength)\n"
         f"rings = np.geomspace({rings[0]:g}, {rings[-1]:g}, {len(rings)})\n"
-        "result = 10 * np.log10(xlab.array_gain(beam, np.sin(angle), rings, wavelength))  # towards the user"
+        "result = 10 * np.log10(xlab.array_gain(beam, np.sin(angle), rings, wavelength))  # "
+        "towards the user"
     )
 
 
@@ -248,9 +259,10 @@ def _channel_code(s: Settings) -> str:
         repr(part.round(9).tolist()).replace("inf", "np.inf")
         for part in (paths.angle, paths.distance, paths.gain)
     ]
-    return (
-        _start(s)
-        + f"angles = np.array({lists[0]})\ndistances = np.array({lists[1]})\ngains = np.array({lists[2]})\nh = xlab.Paths(angles, distances, gains).channel(antennas, wavelength)[0]\n"
+    return _start(s) + (
+        f"angles = np.array({lists[0]})\ndistances = np.array({lists[1]})\n"
+        f"gains = np.array({lists[2]})\n"
+        "h = xlab.Paths(angles, distances, gains).channel(antennas, wavelength)[0]\n"
     )
 
 
@@ -270,7 +282,11 @@ def page() -> Page:
             phase,
             lambda s: (
                 _start(s)
-                + "planar = xlab.phase_across(antennas, angle, np.inf, wavelength)\nresult = (planar - xlab.phase_across(antennas, angle, distance, wavelength)) / np.pi"
+                + (
+                    "planar = xlab.phase_across(antennas, angle, np.inf, wavelength)\n"
+                    "result = (planar - xlab.phase_across(antennas, angle, distance, "
+                    "wavelength)) / np.pi"
+                )
             ),
         ),
         Panel(
@@ -279,7 +295,11 @@ def page() -> Page:
             loss,
             lambda s: (
                 _start(s)
-                + "beam = xlab.steering(antennas, np.sin(angle))\ngain = xlab.array_gain(beam, np.sin(angle), np.geomspace(1, 1000, 120), wavelength)\nresult = 10 * np.log10(gain)"
+                + (
+                    "beam = xlab.steering(antennas, np.sin(angle))\n"
+                    "gain = xlab.array_gain(beam, np.sin(angle), np.geomspace(1, 1000, 120), "
+                    "wavelength)\nresult = 10 * np.log10(gain)"
+                )
             ),
         ),
         Panel(
@@ -294,7 +314,10 @@ def page() -> Page:
             polar_domain,
             lambda s: (
                 _channel_code(s)
-                + f"result = 10 * np.log10(xlab.polar_spectrum(h, np.linspace(0, *{polar_rings(s)}), wavelength))"
+                + (
+                    "result = 10 * np.log10(xlab.polar_spectrum(h, np.linspace(0, "
+                    f"*{polar_rings(s)}), wavelength))"
+                )
             ),
         ),
     ]
@@ -313,7 +336,7 @@ def page() -> Page:
             f"{shared} paths far_paths",
         ),
     ]
-    presets = {
+    presets: dict[str, Changes] = {
         "A spot: user at 8 m": {"distance": 8.0, "angle": 0},
         "At the Rayleigh distance": {"distance": 327.4, "angle": 0},
         "A far-field beam on a near user": {"distance": 8.0, "angle": 0, "beam": "steered"},

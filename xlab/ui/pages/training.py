@@ -119,7 +119,10 @@ class Training:
                 )
             )
             now = f" Now {signed(scores[-1])} dB" if scores else " Scored"
-            note = f"{self.status(s)}{now} on {CHECK_DRAWS} channels that it never trains on, at {snr_db:g} dB."
+            note = (
+                f"{self.status(s)}{now} on {CHECK_DRAWS} channels that it never trains on, at "
+                f"{snr_db:g} dB."
+            )
             return plot(
                 traces,
                 axis("training time (s)", ends),
@@ -167,7 +170,11 @@ class Training:
 
         def figure() -> Figure:
             result = plots.nmse_curves(sweep, s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
-            saw = f"L = {shown.scenario.paths}, L0 = {shown.scenario.far_paths}, {shown.scenario.distance[0]:g} to {shown.scenario.distance[1]:g} m and {shown.snr_db[0]} to {shown.snr_db[1]} dB"
+            saw = (
+                f"L = {shown.scenario.paths}, L0 = {shown.scenario.far_paths}, "
+                f"{shown.scenario.distance[0]:g} to {shown.scenario.distance[1]:g} m and "
+                f"{shown.snr_db[0]} to {shown.snr_db[1]} dB"
+            )
             result.note += (
                 f" Yours trained for {self.trainer.seconds:.0f} s, on {saw}."
                 if self.trainer.model
@@ -184,12 +191,16 @@ class Training:
 
     def code(self, result: str, s: Settings) -> str:
         shown = self.shown(s)
-        scenario = f"paths={shown.scenario.paths}, far_paths={shown.scenario.far_paths}, distance={shown.scenario.distance}"
+        scenario = (
+            f"paths={shown.scenario.paths}, far_paths={shown.scenario.far_paths}, "
+            f"distance={shown.scenario.distance}"
+        )
         test = f"paths={s.test_paths}, far_paths={s.test_far_paths}, distance={s.test_distance}"
         return (
             "# The budget is a time, so a faster machine gets further.\n"
             f"scenario = dict({scenario})\n"
-            f'model = xlab.train("{shown.network}", {shown.seconds}, snr_db={shown.snr_db}, seed={shown.seed}, **scenario)\n'
+            f'model = xlab.train("{shown.network}", {shown.seconds}, snr_db={shown.snr_db}, '
+            f"seed={shown.seed}, **scenario)\n"
             f"methods = {[*REFERENCES]} + [model]\n"
         ) + result.format(test=test, seed=s.seed, snr=shown.check.snr_db, pooled=s.pooled)
 
@@ -198,11 +209,13 @@ def page() -> Page:
     state = Training()
     check = partial(
         state.code,
-        f"sweep = xlab.sweep(methods, snr_db={{snr}}, count={CHECK_DRAWS}, seed={{seed}}, **scenario)\nresult = sweep.nmse_db(pooled={{pooled}})",
+        f"sweep = xlab.sweep(methods, snr_db={{snr}}, count={CHECK_DRAWS}, seed={{seed}}, "
+        f"**scenario)\nresult = sweep.nmse_db(pooled={{pooled}})",
     )
     test = partial(
         state.code,
-        f"sweep = xlab.sweep(methods, values=range(-10, 31, 5), count={TEST_DRAWS}, seed={{seed}}, {{test}})\nresult = sweep.nmse_db(pooled={{pooled}})",
+        f"sweep = xlab.sweep(methods, values=range(-10, 31, 5), count={TEST_DRAWS}, "
+        f"seed={{seed}}, {{test}})\nresult = sweep.nmse_db(pooled={{pooled}})",
     )
     panels = [
         Panel("learning", "Error while it trains", state.learning, check, streams=True),

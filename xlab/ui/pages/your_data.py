@@ -207,18 +207,30 @@ class YourData:
         start = (
             ""
             if DATA in self.files
-            else f"# First: xlab generate hybrid -o example.npz --count 50 --paths 4 --seed {s.seed}\n"
+            else (
+                "# First: xlab generate hybrid -o example.npz --count 50 --paths 4 --seed "
+                f"{s.seed}\n"
+            )
         )
         given = "".join(f", {key}={value!r}" for key, value in options.items() if value is not None)
-        return f"{start}result = xlab.estimate_file({self.names.get(DATA, 'example.npz')!r}, 'estimate.{s.format}'{given})"
+        return (
+            f"{start}result = xlab.estimate_file({self.names.get(DATA, 'example.npz')!r}, "
+            f"'estimate.{s.format}'{given})"
+        )
 
     def identify_code(self, s: Settings) -> str:
         start = (
             ""
             if DATA in self.files
-            else f"# First: xlab generate cdl -o example.npz --count 20 --snr-db 10 --seed {s.seed}\n"
+            else (
+                "# First: xlab generate cdl -o example.npz --count 20 --snr-db 10 --seed "
+                f"{s.seed}\n"
+            )
         )
-        return f"{start}result = xlab.identify_file({self.names.get(DATA, 'example.npz')!r}, method={s.identifier!r}, variable={s.variable or None!r})"
+        return (
+            f"{start}result = xlab.identify_file({self.names.get(DATA, 'example.npz')!r}, "
+            f"method={s.identifier!r}, variable={s.variable or None!r})"
+        )
 
 
 def page() -> Page:

@@ -1,0 +1,101 @@
+"""Each page against the one that anyone would write first, in one run, in Chromium."""
+
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+from shared import table
+
+from browser import MAIN, ROOT, Tab, chromium, server  # isort: skip
+
+BASELINE = """
+import ipywidgets, numpy as np, plotly.graph_objects as go, torch
+curves = np.random.default_rng(0).normal(size=(101, 256))
+figures = [go.FigureWidget(go.Scatter(y=curves[0]), {"height": 300}) for _ in range(4)]
+slider = ipywidgets.IntSlider(description="step")
+def show(change):
+    for figure in figures:
+        figure.data[0].y = curves[change.new]
+slider.observe(show, "value")
+ipywidgets.VBox([slider, ipywidgets.HBox(figures[:2]), ipywidgets.HBox(figures[2:])])
+"""
+PAGES = [
+    ("near_far_explorer.ipynb", "r, user's", False),
+    ("estimation_explorer.ipynb", "SNR per", False),
+    ("compression_explorer.ipynb", "κ, share", False),
+    ("training_explorer.ipynb", "L, paths", False),
+    ("identification_explorer.ipynb", "Base station", False),
+    ("estimation_explorer.ipynb?view=snr", "M, antennas", True),
+    ("compression_explorer.ipynb?view=nmse", "SNR per", True),
+]
+STEP = """(handle, key) => new Promise(resolve => {
+    const cards = [...document.querySelectorAll(".xlab-card")], start = performance.now();
+    const painted = cards.length
+        ? cards.map(card => new Promise(done => {
+            const before = card.dataset.version;
+            const watch = new MutationObserver(() => {
+                if (card.dataset.version !== before) { watch.disconnect(); done() } });
+            watch.observe(card, { attributes: true }) }))
+        : [...document.querySelectorAll(".js-plotly-plot")].map(
+            plot => new Promise(done => plot.once("plotly_afterplot", done)));
+    Promise.all(painted.map(each => each.then(() => performance.now() - start))).then(resolve);
+    handle.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+})"""
+
+
+def step(handle, index):
+    """Milliseconds from a slider's step until the first plot is redrawn, and until all are."""
+    times = handle.evaluate(STEP, "ArrowLeft" if index % 16 < 8 else "ArrowRight")
+    return min(times), max(times)
+
+
+def measure(browser, url, label, sweeping=False, opens=3):
+    """The median time to the first plot, and the median repaint times."""
+    first = []
+    for attempt in range(opens):
+        start = time.perf_counter()
+        with Tab(browser, url, ".js-plotly-plot .main-svg .trace, .js-plotly-plot .hm") as tab:
+            first.append(time.perf_counter() - start)
+            if attempt < opens - 1:
+                continue
+            if label:
+                tab.settle(final=not sweeping)
+            time.sleep(4)
+            handle = (tab.control(label) if label else tab.page).locator(".noUi-handle").first
+            if not label:
+                step(handle, 8)
+            steps = []
+            for index in range(16):
+                steps.append(step(handle, index + 8 * (not label)))
+                time.sleep(0.7 if sweeping else 0.2)  # long enough for the sweep to be under way
+    return statistics.median(first), *(
+        round(statistics.median(times)) for times in zip(*steps, strict=True)
+    )
+
+
+if __name__ == "__main__":
+    pages = [page for page in PAGES if not sys.argv[1:] or page[0].startswith(tuple(sys.argv[1:]))]
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        shutil.copytree(ROOT / "notebooks", folder, dirs_exist_ok=True)
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(BASELINE)]),
+            Path(folder, "baseline.ipynb"),
+        )
+        with server("voila", folder) as voila:
+            rows = (
+                (name, *measure(browser, f"{voila.url}/voila/render/{name}", *how))
+                for name, *how in [("baseline.ipynb", None), *pages]
+            )
+            table(["plain voila", "first plot (s)", "first repaint (ms)", "all plots (ms)"], rows)
+        with server("xlab", "serve") as lab:
+            rows = []
+            for name in (name for name, _, sweeping in pages if not sweeping):
+                time.sleep(12 if rows else 30)  # until the pool is warm
+                start = time.perf_counter()
+                with Tab(browser, f"{lab.url}/voila/render/{name}", f"{MAIN} .main-svg"):
+                    rows.append((name, time.perf_counter() - start))
+            table(["xlab serve", "first plot (s)"], rows)
