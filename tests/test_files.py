@@ -121,6 +121,7 @@ def _truncated(path):
     [
         ("a.npy", lambda p: save(p, np.concatenate([Y, Y[:1] * np.nan])), "NaN"),
         ("v5.mat", lambda p: save(p, Y * 0), "all zeros"),
+        ("v7.mat", lambda p: save(p, Y.real * 0), "all zeros"),
         ("a.npy", lambda p: save(p, np.array([{}, []], object)), "Python objects"),
         ("a.npy", lambda p: save(p, Y.real), "40×256 real"),
         ("a.npy", lambda p: save(p, white_noise((9, 256), 0)), "cannot show its noise level"),

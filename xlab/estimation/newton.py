@@ -174,6 +174,20 @@ def _new_path(
 
 
 @compiled
+def dechirp(residuals: Array, live: Array, chirps: Array, out: Array) -> None:
+    """Each live residual times each chirp, zero-padded, in interleaved parts: the FFT's input."""
+    size = residuals.shape[1] // 2
+    for i, row in enumerate(live):
+        real, imaginary = residuals[row, :size], residuals[row, size:]
+        for ring in range(len(chirps)):
+            cos, sin, line = chirps[ring, :size], chirps[ring, size:], out[i, ring]
+            for m in range(size):
+                line[2 * m] = real[m] * cos[m] - imaginary[m] * sin[m]
+                line[2 * m + 1] = real[m] * sin[m] + imaginary[m] * cos[m]
+            line[2 * size :] = 0
+
+
+@compiled
 def extend(
     y: Array,
     spectra: Array,

@@ -40,6 +40,11 @@ class Search:
     """The energy, in σ², that a path must explain: about the highest peak of pure noise."""
 
 
+def _parts(rows: Array) -> Array:
+    """All the real parts and then all the imaginary ones, as `newton` takes them."""
+    return np.ascontiguousarray(np.concatenate([rows.real, rows.imag], 1))
+
+
 @lru_cache(8)
 def _search(antennas: int, wide: bool) -> Search:
     """The usual search comes as near as 900 λ. The wide one comes to one aperture, and takes both
@@ -50,22 +55,24 @@ def _search(antennas: int, wide: bool) -> Search:
     bends = step * np.arange(1 - rings if wide else 0, rings)
     chirps = phasor(bends[:, None] * (np.arange(antennas) - (antennas - 1) / 2) ** 2 / 4)
     reach = np.array([-1.5 if wide else 0, 1.5]) / antennas
-    return Search(bends, chirps, reach, float(np.log(antennas * len(bends))) + 1.0)
+    return Search(bends, _parts(chirps), reach, float(np.log(antennas * len(bends))) + 1.0)
 
 
 def _pursue(y: Array, search: Search) -> tuple[Array, Array, Array]:
     """The paths of each channel, their number, and the residual."""
     count, antennas = y.shape
-    parts = np.concatenate([y.real, y.imag], 1)
+    parts = _parts(y)
     paths = np.zeros((count, min(MOST_PATHS, max(1, antennas // 4)), 4))
     counts, residuals = np.zeros(count, np.int64), parts.copy()
-    block = max(1, 2**15 // search.chirps.size)
+    block = max(1, 2**16 // search.chirps.size)
     bins = scipy.fft.next_fast_len(2 * antennas)
+    scratch = np.empty((min(block, count), len(search.bends), 2 * bins), np.float32)
     for start in range(0, count, block):
         live = np.arange(start, min(count, start + block))
         while len(live):
-            residual = residuals[live, :antennas] + 1j * residuals[live, antennas:]
-            spectra = scipy.fft.fft(residual[:, None] * search.chirps, bins).view(np.float32)
+            newton.dechirp(residuals, live, search.chirps, scratch)
+            signals = scratch[: len(live)].view(np.complex64)
+            spectra = scipy.fft.fft(signals, overwrite_x=True).view(np.float32)
             limits = search.bends, search.reach, search.threshold
             live = live[newton.extend(parts, spectra, *limits, live, paths, counts, residuals)]
     return paths, counts, residuals[:, :antennas] + 1j * residuals[:, antennas:]

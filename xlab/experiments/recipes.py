@@ -58,7 +58,8 @@ _POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
 _ALL = [
     *_ladder(_XLCNET, _XLCNET_RUNGS),
     *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
-    Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, CNN, bits=12),
+    # V-MRDN's steps take half as long again, so this is XLCNet's budget of processor time.
+    Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, replace(CNN, steps=16_000), bits=12),
     *_ladder(_POLARNET, dict.fromkeys((50, 70, 80, 90, 95), (ALL_CHANNELS, POLAR_TUNING))),
     _identifier("emev", IDNET, 8),
     _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),

@@ -31,7 +31,7 @@ class Compressed:
         return lambda y, noise_var: self.model()(y, noise_var)
 
     def model(self) -> Any:
-        return _compress(self)
+        return (_estimators if self.network in ESTIMATORS else _identifiers)(self)
 
     def code(self, **names: str) -> str:
         """The call of the public API; `names` stand in for some of the values."""
@@ -40,12 +40,15 @@ class Compressed:
         return f"xlab.compress({network}, {', '.join(f'{k}={v}' for k, v in values.items())})"
 
 
-@lru_cache(4)
 def _compress(settings: Compressed) -> Any:
     from xlab.models.library import compress
 
     arguments = dict(vars(settings))
     return compress(arguments.pop("network"), **arguments)
+
+
+# Enough estimators for every point of Figure 5; an identifier can be 25 times as large.
+_estimators, _identifiers = lru_cache(40)(_compress), lru_cache(1)(_compress)
 
 
 def model_sweep(models: Iterable[Any], point: Point, count: int, seed: int) -> Sweep:

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
@@ -26,6 +27,8 @@ AXES = ("snr_db", "distance", "paths", "antennas")
 BOUND = "bound"
 """Stands among the estimators for the Cramér-Rao bound."""
 ERROR, POWER, GAIN, SECONDS = range(4)
+_MODES = threading.RLock()
+"""A user's module is put in eval mode and back, which two threads must not interleave."""
 
 
 @dataclass(frozen=True)
@@ -64,21 +67,21 @@ def _arguments(function: Callable[..., Any]) -> int:
 
 
 def _is_module(method: Any) -> bool:
-    return "torch.nn" in sys.modules and isinstance(method, sys.modules["torch.nn"].Module)
+    return isinstance(method, getattr(sys.modules.get("torch.nn"), "Module", ()))
 
 
 def _call_module(module: Any, y: Array, noise_var: float) -> Any:
     import torch
 
     device = next(module.parameters(), torch.zeros(())).device
-    modes = [(layer, layer.training) for layer in module.modules()]
-    try:
-        with torch.no_grad():
-            inputs = (torch.from_numpy(y).to(device), noise_var)
-            return module.eval()(*inputs[: _arguments(module.forward)])
-    finally:
-        for layer, training in modes:
-            layer.training = training
+    inputs = (torch.from_numpy(y).to(device), noise_var)[: _arguments(module.forward)]
+    with _MODES, torch.no_grad():
+        modes = [(layer, layer.training) for layer in module.modules()]
+        try:
+            return module.eval()(*inputs)
+        finally:
+            for layer, training in modes:
+                layer.training = training
 
 
 def resolve(method: Any, scenario: Scenario) -> AnyEstimator:

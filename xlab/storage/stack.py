@@ -100,6 +100,15 @@ def pick(
     if not fitting:
         raise InputError(
             f"expected {expected}, complex or with real and imaginary parts on a last axis; "
-            f"found {listed(stacks)}"
+            f"found {listed(stacks)}{_zeros(stacks)}"
         )
     return fitting[0]
+
+
+def _zeros(stacks: list[Stack]) -> str:
+    """MATLAB saves a complex array of zeros as a real one, and the zeros are then the fault."""
+    for stack in stacks[:12]:
+        small = stack.variable.kind == "real" and 1 < math.prod(stack.variable.shape) <= 2**22
+        if small and not stack.variable.read(slice(None)).any():
+            return f", and {checks.brief(stack.name)} is all zeros"
+    return ""

@@ -1,5 +1,6 @@
 """The compression explorer's pictures of a model itself. torch loads after their first frames."""
 
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,7 @@ from xlab.checks import Array
 from xlab.experiments.figure import INK, Figure, axis, bars, dots, line, plot
 from xlab.experiments.shrinking import Compressed
 from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
+from xlab.models.lookup import estimator
 from xlab.ui.page import Frame
 
 LOADING = Figure(note="Loading the network…")
@@ -22,7 +24,7 @@ def _kernels(model: Any) -> list[Array]:
 @lru_cache(2)
 def _unpruned(network: str) -> tuple[list[Array], Array]:
     """Each kernel of the shipped network, and all its magnitudes in order: equation 11's θ."""
-    kernels = _kernels(Compressed(network).model())
+    kernels = _kernels(estimator(network))
     return kernels, np.sort(np.abs(np.concatenate([kernel.ravel() for kernel in kernels])))
 
 
@@ -77,12 +79,13 @@ def sparsity(settings: Compressed) -> Iterator[Frame]:
 
 
 def costs(settings: Compressed, antennas: int) -> Iterator[Frame]:
-    yield LOADING
+    if "xlab.experiments.costs" not in sys.modules:
+        yield LOADING
     from xlab.experiments.costs import ideal_bytes, operations, seconds_each, size_text
 
     label, models = (
         NETWORKS[settings.network].label,
-        [Compressed(settings.network).model(), settings.model()],
+        [estimator(settings.network), settings.model()],
     )
     rows = [
         ["", label, f"C-{label}"],
