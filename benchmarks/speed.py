@@ -87,10 +87,8 @@ def commands():
     lines = ["-c __import__('xlab')", "-m xlab --help"]
     for count, antennas in ((1, 256), (10_000, 256), (100_000, 256), (100_000, 16), (1000, 1024)):
         lines.append(
-
-                f"-m xlab generate hybrid -o {count}x{antennas}.npz --count {count} --antennas "
-                f"{antennas}"
-
+            f"-m xlab generate hybrid -o {count}x{antennas}.npz --count {count} --antennas "
+            f"{antennas}"
         )
         lines.append(
             (f"-m xlab estimate {count}x{antennas}.npz --variable y -o out.npy")

@@ -108,7 +108,7 @@ def test_clicks_links_export_and_the_projector(visit):
     tab.settle()
     box = tab.page.locator(f"{MAIN} .nsewdrag").bounding_box()
     tab.page.mouse.click(box["x"] + box["width"] * 0.3, box["y"] + box["height"] * 0.5, delay=100)
-    expect(tab.control("φ, user's angle").locator(".widget-readout")).to_contain_text("-")
+    expect(tab.control("φ, user's angle").locator(".widget-readout")).to_contain_text("−")
     tab.press("Draw again")
     tab.settle()
     tab.press("Copy link")
@@ -255,7 +255,7 @@ def test_an_explorer_in_jupyterlab_follows_the_theme(browser, tmp_path):
     }
     with server("xlab", "lab", tmp_path / "mine", JUPYTER_TOKEN="test", **home) as process:
         address = f"{process.url}/lab/tree/near_far_explorer.ipynb?token=test"
-        with Tab(browser, address, ".jp-Notebook-ExecutionIndicator[data-status=idle]") as tab:
+        with Tab(browser, address, "text=| Idle") as tab:
             tab.page.click(".jp-CodeCell .cm-content")
             tab.page.keyboard.press("Control+Enter")
             tab.page.wait_for_selector(f"{MAIN} .main-svg")

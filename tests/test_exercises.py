@@ -30,7 +30,7 @@ def test_near_far():
         names = [trace.get("name", "") for trace in page.figure("map", **vars(chosen)).traces]
         return next(name for name in names if "Rayleigh" in name).split(": ")[1]
 
-    assert loss(**page.presets["At the Rayleigh distance"]) == approx(0.06, abs=0.005)
+    assert loss(**page.presets["At the Rayleigh distance"]) == approx(0.06, abs=0.006)
     assert loss(distance=47, angle=0) == approx(3, abs=0.1)
     assert (rayleigh(), rayleigh({"antennas": 512})) == ("327 m", "1.31 km")
     assert (rayleigh({"carrier": 60}), rayleigh({"hold": "aperture"}, {"carrier": 60})) == (

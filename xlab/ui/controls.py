@@ -1,6 +1,5 @@
 """The kinds of control. Each checks a value, puts it in a link, and makes its widget."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,12 +49,11 @@ def _number(text: str) -> float | str:
 
 @dataclass(frozen=True)
 class Slider(Control):
-    """A number. It is whole if the default is an int; `log` steps are in decades."""
+    """A number. It is whole if the default is an int."""
 
     low: float
     high: float
     step: float = 1
-    log: bool = False
 
     def check(self, value: Any) -> Any:
         if isinstance(self.default, int):
@@ -68,11 +66,26 @@ class Slider(Control):
 
     def widget(self) -> Any:
         shared = {"value": self.default, "description": self.label, "step": self.step}
-        if self.log:
-            low, high = math.log10(self.low), math.log10(self.high)
-            return widgets.FloatLogSlider(min=low, max=high, readout_format=".1f", **shared)
         kind = widgets.IntSlider if isinstance(self.default, int) else widgets.FloatSlider
         return kind(min=self.low, max=self.high, **shared)
+
+
+@dataclass(frozen=True)
+class Stops(Control):
+    """A number that snaps to the nearest of some round values."""
+
+    stops: Sequence[float]
+
+    def check(self, value: Any) -> Any:
+        value = checks.number(self.key, value, self.stops[0], self.stops[-1])
+        return min(self.stops, key=lambda stop: abs(stop - value))
+
+    def ends(self) -> list[Any]:
+        return [self.stops[0], self.stops[-1]]
+
+    def widget(self) -> Any:
+        options = [(f"{stop:g}", stop) for stop in self.stops]
+        return widgets.SelectionSlider(options=options, value=self.default, description=self.label)
 
 
 @dataclass(frozen=True)

@@ -20,15 +20,19 @@ from xlab.experiments.figure import (
     plot,
     signed,
 )
-from xlab.ui.controls import Choice, Slider
+from xlab.ui.controls import Choice, Slider, Stops
 from xlab.ui.page import Changes, Page, Panel, Settings, View
 from xlab.ui.pages import top_view
 from xlab.ui.pages.common import ANTENNAS, FAR_PATHS, PATHS, keep_far_within
 
 NEAR, FAR = "#D55E00", "#1F82C4"
 GLOW = [[0, "rgba(230,159,0,0)"], [0.45, "rgba(230,159,0,0.55)"], [0.85, "#D55E00"], [1, "#A01000"]]
+_DECADE = "10 11 12 13 15 16 18 20 22 24 27 30 33 36 40 43 47 50 56 62 68 75 80 90"
+DISTANCES = [int(step) * scale / 10 for scale in (1, 10, 100) for step in _DECADE.split()] + [
+    1000.0
+]
 CONTROLS = [
-    Slider("distance", "r, user's distance (m)", 12.0, 1, 1000, 0.02, log=True),
+    Stops("distance", "r, user's distance (m)", 12.0, DISTANCES),
     Slider("angle", "φ, user's angle (degrees)", 20, -89, 89),
     ANTENNAS,
     Slider("carrier", "f, carrier (GHz)", 30, 3, 100),
@@ -338,7 +342,7 @@ def page() -> Page:
     ]
     presets: dict[str, Changes] = {
         "A spot: user at 8 m": {"distance": 8.0, "angle": 0},
-        "At the Rayleigh distance": {"distance": 327.4, "angle": 0},
+        "At the Rayleigh distance": {"distance": 330.0, "angle": 0},
         "A far-field beam on a near user": {"distance": 8.0, "angle": 0, "beam": "steered"},
         "Today's array: M = 64 at 3 GHz": {"antennas": 64, "carrier": 3, "distance": 100.0},
     }

@@ -55,7 +55,7 @@ def frame() -> list[Trace]:
     return [
         {"x": x.ravel(), "y": y.ravel(), "mode": "lines", "line": {"color": FAINT, "width": 1}}
         | plain,
-        {"x": radius(decades), "y": np.full(RIM, -0.05)} | labels | plain,
+        {"x": radius(decades) * (-1) ** np.arange(RIM), "y": np.full(RIM, -0.05)} | labels | plain,
     ]
 
 
