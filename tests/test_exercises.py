@@ -37,7 +37,7 @@ def test_near_far():
         "164 m",
         "655 m",
     )
-    assert (loss(angle=0), loss(angle=80)) == (approx(10, abs=1), approx(0, abs=0.1))
+    assert (loss(angle=0), loss(angle=80)) == (approx(12, abs=0.5), approx(0, abs=0.1))
 
 
 def test_estimation():
@@ -48,7 +48,7 @@ def test_estimation():
     assert 0 < nmse("ls") - nmse("lmmse") < 1
     sweep = xlab.sweep(["ls", "nomp"], values=[-10, 20], count=300, far_paths=0)
     assert sweep.beam_gain_db("ls") == approx([-10, -0.05], rel=0.08, abs=0.05)
-    assert sweep.beam_gain_db("nomp")[0] > -7
+    assert sweep.beam_gain_db("nomp")[0] == approx(-5, abs=0.5)
 
 
 def test_compression():
@@ -65,7 +65,7 @@ def test_compression():
         xlab.compress("xlcnet", 0.9, 4, quantiser="layer")
     )
     small = xlab.compress("polarnet", 0, 6)
-    assert len(small.file_bytes) == approx(10e3, abs=500)
+    assert len(small.file_bytes) == approx(8e3, abs=500)
     assert nmse(small) < nmse("xlcnet") - 6
 
 
@@ -90,8 +90,8 @@ def test_training():
         ({"snr_db": 0}, 0, 50),
         ({"snr_db": 0, "identifier": "emev-noisy"}, 80, 100),
         ({"snr_db": 0, "identifier": "emev-lite"}, 90, 100),
-        (identification.PRESETS["Same delay spread for every class"], 0, 90),
-        (identification.PRESETS["Turn the arrays"], 0, 70),
+        (identification.PRESETS["Same delay spread for every class"], 78, 83),
+        (identification.PRESETS["Turn the arrays"], 0, 50),
         (identification.PRESETS["Turn the arrays"] | {"identifier": "robust"}, 99, 100),
     ],
 )

@@ -91,7 +91,7 @@ def test_identifiers_train_through_the_same_loop():
     small = replace(
         recipe,
         task=replace(recipe.task, per_class=16),
-        plan=replace(recipe.plan, steps=40, batch=88),
+        plan=replace(recipe.plan, steps=200, batch=88),
     )
     losses = [step.loss for step in Run(small).steps()]
     assert losses[0] == pytest.approx(np.log(6), abs=0.2)

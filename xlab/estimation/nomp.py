@@ -123,7 +123,10 @@ class NOMP(Estimator):
             raise InputError(f"y must be one channel; got shape {y.shape}")
         sigma = max(sigma, 1e-4 * float(np.abs(y).max())) or 1.0
         paths, counts, _ = fit(in_noise_units(y.reshape(1, -1), sigma))
-        real, imaginary, sine, inverse = paths[0, : counts[0]].T
+        found, antennas = paths[0, : counts[0]], y.shape[-1]
+        # A doubtful path still helps the estimate a little, but is more likely noise than not.
+        sure = energy(found[:, :2]) * antennas > 0.8 * _search(antennas, False).threshold
+        real, imaginary, sine, inverse = found[sure].T
         gain = (real + 1j * imaginary) * sigma
         with np.errstate(divide="ignore"):
             distance = self.wavelength / 2 / inverse

@@ -60,7 +60,7 @@ PRESETS = {
         "quantiser": "layer",
     },
     "Prune with no fine-tuning": {"kappa": 0.5, "bits": "float", "fine_tuned": False},
-    "polarnet in 10 kB": {"network": "polarnet", "kappa": 0.0, "bits": 6},
+    "polarnet in 8 kB": {"network": "polarnet", "kappa": 0.0, "bits": 6},
 }
 _sweep = lru_cache(6)(shrinking.model_sweep)
 

@@ -62,7 +62,7 @@ CONTROLS = [
 ]
 PRESETS: dict[str, Changes] = {
     "Table II, as in the paper": {},
-    "Same delay spread for every class": {"spread": 300},
+    "Same delay spread for every class": {"spread": 65},
     "Turn the arrays": {"bs_bearing": 40, "ut_bearing": 90},
     "Ours, turned and noisy": {
         "identifier": "robust",
