@@ -52,7 +52,7 @@ if __name__ == "__main__":
         start, used = time.monotonic(), cpu_seconds(lab)
         for turn in range(seconds * sessions // 10):
             time.sleep(max(0, start + turn * 10 / sessions - time.monotonic()))
-            repaints.append(step(tabs[turn % sessions][1], 8 * (turn // sessions % 6 // 3))[0])
+            repaints.append(step(tabs[turn % sessions][1], turn // sessions)[0])
         load = (cpu_seconds(lab) - used) / (time.monotonic() - start)
         problems = []
         for tab, _ in tabs:

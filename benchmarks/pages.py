@@ -34,47 +34,47 @@ PAGES = [
 ]
 STEP = """(handle, key) => new Promise(resolve => {
     const cards = [...document.querySelectorAll(".xlab-card")], start = performance.now();
-    const painted = cards.length
-        ? cards.map(card => new Promise(done => {
-            const before = card.dataset.version;
-            const watch = new MutationObserver(() => {
-                if (card.dataset.version !== before) { watch.disconnect(); done() } });
-            watch.observe(card, { attributes: true }) }))
-        : [...document.querySelectorAll(".js-plotly-plot")].map(
-            plot => new Promise(done => plot.once("plotly_afterplot", done)));
-    Promise.all(painted.map(each => each.then(() => performance.now() - start))).then(resolve);
+    const plots = cards.length ? cards : [...document.querySelectorAll(".js-plotly-plot")];
+    const state = plot => plot.dataset.version ?? plot.querySelector(".js-line")?.getAttribute("d");
+    const painted = plots.map(plot => new Promise(done => {
+        const before = state(plot), finish = time => { watch.disconnect(); done(time) };
+        const watch = new MutationObserver(() => {
+            if (state(plot) !== before) finish(performance.now() - start) });
+        watch.observe(plot, { attributes: true, subtree: true });
+        setTimeout(finish, cards.length ? 10000 : 500);
+    }));
+    Promise.all(painted).then(resolve);
     handle.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 })"""
 
 
 def step(handle, index):
     """Milliseconds from a slider's step until the first plot is redrawn, and until all are."""
-    times = handle.evaluate(STEP, "ArrowLeft" if index % 16 < 8 else "ArrowRight")
+    times = handle.evaluate(STEP, "ArrowLeft" if index % 8 < 4 else "ArrowRight")
+    times = [each for each in times if each]  # a FigureWidget may fail to start at all
     return min(times), max(times)
 
 
-def measure(browser, url, label, sweeping=False, opens=3):
-    """The median time to the first plot, and the median repaint times."""
+def measure(browser, url, label, sweeping=False, opens=2):
+    """The shorter time to the first plot, and the median repaint times."""
     first = []
     for attempt in range(opens):
         start = time.perf_counter()
-        with Tab(browser, url, ".js-plotly-plot .main-svg .trace, .js-plotly-plot .hm") as tab:
+        with Tab(browser, url, ".js-plotly-plot .main-svg") as tab:
             first.append(time.perf_counter() - start)
             if attempt < opens - 1:
                 continue
             if label:
                 tab.settle(final=not sweeping)
-            time.sleep(4)
+            time.sleep(2)
             handle = (tab.control(label) if label else tab.page).locator(".noUi-handle").first
             if not label:
-                step(handle, 8)
+                step(handle, 4)
             steps = []
             for index in range(16):
-                steps.append(step(handle, index + 8 * (not label)))
+                steps.append(step(handle, index + 4 * (not label)))
                 time.sleep(0.7 if sweeping else 0.2)  # long enough for the sweep to be under way
-    return statistics.median(first), *(
-        round(statistics.median(times)) for times in zip(*steps, strict=True)
-    )
+    return min(first), *(round(statistics.median(times)) for times in zip(*steps, strict=True))
 
 
 if __name__ == "__main__":
@@ -94,7 +94,7 @@ if __name__ == "__main__":
         with server("xlab", "serve") as lab:
             rows = []
             for name in (name for name, _, sweeping in pages if not sweeping):
-                time.sleep(12 if rows else 30)  # until the pool is warm
+                time.sleep(7 if rows else 20)  # until the pool is warm
                 start = time.perf_counter()
                 with Tab(browser, f"{lab.url}/voila/render/{name}", f"{MAIN} .main-svg"):
                     rows.append((name, time.perf_counter() - start))

@@ -33,7 +33,7 @@ class Packed:
     def restore(self, module: nn.Module) -> None:
         """Write these numbers into a module of the same architecture."""
         values = np.zeros(self.keep.size, self.values.dtype)
-        values[self.keep] = self.values
+        np.place(values, self.keep, self.values)
         side = _side(module)
         with torch.no_grad():
             for weight, span, rows in _layers(module, self.per_channel):
@@ -73,7 +73,7 @@ def pack(
             ranges.append(quantisation.ranges(layer, keep[span].reshape(layer.shape)))
             codes.append(quantisation.quantise(layer, ranges[-1], bits).ravel())
         values, side = np.concatenate(codes), _half(side).astype(np.float32)
-    return Packed(bits, per_channel, keep, values[keep], np.concatenate(ranges), side)
+    return Packed(bits, per_channel, keep, values.compress(keep), np.concatenate(ranges), side)
 
 
 def from_arrays(

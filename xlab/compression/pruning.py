@@ -21,9 +21,11 @@ def keep_mask(weights: Array, kappa: float) -> Array:
     """False for the ⌊κ·N⌋ weights of smallest magnitude, and for those that are zero already."""
     pruned = int(kappa * weights.size + 1e-6)
     size = np.abs(weights)
-    if pruned <= weights.size - np.count_nonzero(size):
+    live = size.compress(size > 0)  # partitioning is slow among many equal values
+    more = pruned - (size.size - live.size)
+    if more <= 0:
         return np.asarray(size > 0)
-    threshold = np.partition(size, pruned - 1)[pruned - 1]
+    threshold = np.partition(live, more - 1)[more - 1]
     keep = size > threshold
     ties = np.flatnonzero(size == threshold)
     keep[ties[: weights.size - pruned - np.count_nonzero(keep)]] = True

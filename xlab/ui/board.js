@@ -56,7 +56,7 @@ function render({ model, el }) {
     }
   }
 
-  // One card at a time, the main one first, so that it never queues behind the others.
+  // One card at a time, the main one first, so that it is on screen before the others start.
   async function paint() {
     if (drawing || !globalThis.xlabPlotly) return;
     drawing = true;
@@ -66,7 +66,7 @@ function render({ model, el }) {
       await draw(card).catch((error) => (card.note.textContent = `Cannot draw this: ${error}`));
       Object.assign(card.node.dataset, { version: at, final });
       flag();
-      await new Promise((resolve) => setTimeout(resolve));
+      if (!card.node.previousSibling) await new Promise((resolve) => setTimeout(resolve));
     }
     drawing = false;
   }

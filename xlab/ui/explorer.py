@@ -90,8 +90,8 @@ class Explorer(widgets.HBox):
         turned, self.settings = settings.view != self.settings.view, settings
         if turned:
             self._send_layout()
-        self._compute()
         self._show_settings()
+        self._compute()  # last, so that the worker has the interpreter to itself
 
     def _show_settings(self) -> None:
         self._syncing = True
@@ -104,8 +104,8 @@ class Explorer(widgets.HBox):
 
     def _compute(self) -> None:
         if self._loop:
+            self._send("version", version=self._scheduler.version + 1)
             self._scheduler.submit(self._panels(), self.settings)
-            self._send("version", version=self._scheduler.version)
             if self._noticed:
                 self._notify("")
 

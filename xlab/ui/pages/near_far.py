@@ -1,7 +1,5 @@
 """When does the plane-wave model break, and what does it cost? This page never loads torch."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from xlab.channels.focus import array_gain, phase_across, polar_spectrum
@@ -69,22 +67,20 @@ def scatterers(s: Settings) -> Paths:
     return Paths(angle, distance, gain)
 
 
-@lru_cache(1)
-def _gain_grid(
-    antennas: int, length: float, angle: int, distance: float, beam: str
-) -> tuple[Array, Array, Array]:
-    """The gain [dB] on rings × directions; the directions crowd round the user's."""
-    sine = np.sin(np.radians(angle))
-    spread = np.sinh(np.linspace(-1, 1, 65) * np.arcsinh(antennas)) * 2 / antennas
-    sines = sine + spread[np.abs(sine + spread) <= 1]
-    rings = np.geomspace(*top_view.REACH, 51)
-    rings[np.abs(np.log(rings / distance)).argmin()] = distance
-    weights = steering(antennas, sine, (beam == "focused") / distance, length)
-    return sines, rings, decibels(array_gain(weights, sines, rings[:, None], length), -30)
-
-
 def gain_grid(s: Settings) -> tuple[Array, Array, Array]:
-    return _gain_grid(s.antennas, wavelength(s), s.angle, s.distance, s.beam)
+    """The gain [dB] on rings × directions; the directions crowd round the user's."""
+    sine = np.sin(np.radians(s.angle))
+    spread = np.sinh(np.linspace(-1, 1, 49) * np.arcsinh(s.antennas)) * 2 / s.antennas
+    sines = sine + spread[np.abs(sine + spread) <= 1]
+    rings = np.geomspace(*top_view.REACH, 41)
+    rings[np.abs(np.log(rings / s.distance)).argmin()] = s.distance
+    gain = array_gain(beam_of(s), sines, rings[:, None], wavelength(s))
+    return sines, rings, decibels(gain, -30)
+
+
+def beam_of(s: Settings) -> Array:
+    inverse = (s.beam == "focused") / s.distance
+    return steering(s.antennas, np.sin(np.radians(s.angle)), inverse, wavelength(s))
 
 
 def plan_view(s: Settings) -> Figure:
@@ -144,14 +140,14 @@ def move_user(s: Settings, x: float, y: float) -> Changes:
 
 
 def beam_close_up(s: Settings) -> Figure:
-    sines, rings, gain = gain_grid(s)
-    offset = (sines - np.sin(np.radians(s.angle))) * s.antennas / 2
-    image = heat("gain (dB)", gain, (-20, 0), "dB", x=offset, y=rings, zsmooth="best")
-    user = dots(
-        "user", [0], [s.distance], "#D55E00", symbol="circle-open", size=13, line={"width": 2}
-    )
-    x, y = axis("beamwidths from the user", (-8, 8)), axis("distance (m)", (1, 1050), log=True)
-    return plot([image, user], x, y, showlegend=False)
+    offset, decades = np.linspace(-8, 8, 41), np.linspace(0, 3, 43)
+    sines = np.clip(np.sin(np.radians(s.angle)) + offset * 2 / s.antennas, -1, 1)
+    gain = decibels(array_gain(beam_of(s), sines, 10 ** decades[:, None], wavelength(s)))
+    image = heat("gain (dB)", gain, (-20, 0), "dB", x=offset, y=decades, zsmooth="fast")
+    ring = {"symbol": "circle-open", "size": 13, "line": {"width": 2}}
+    user = dots("user", [0], [np.log10(s.distance)], NEAR, **ring)
+    y = axis("distance (m)", (0, 3.03), tickvals=[0, 1, 2, 3], ticktext=["1", "10", "100", "1000"])
+    return plot([image, user], axis("beamwidths from the user", (-8, 8)), y, showlegend=False)
 
 
 def phase(s: Settings) -> Figure:
@@ -247,11 +243,10 @@ def _start(s: Settings) -> str:
 
 
 def _beam_code(s: Settings) -> str:
-    rings = gain_grid(s)[1]
     return _start(s) + (
         "beam = xlab.steering(antennas, np.sin(angle), "
         f"{'1 / distance' if s.beam == 'focused' else 0}, wavelength)\n"
-        f"rings = np.geomspace({rings[0]:g}, {rings[-1]:g}, {len(rings)})\n"
+        "rings = np.geomspace(1, 1000, 43)\n"
         "result = 10 * np.log10(xlab.array_gain(beam, np.sin(angle), rings, wavelength))  # "
         "towards the user"
     )

@@ -11,7 +11,7 @@ from xlab.experiments.figure import FAINT, Figure, Trace, heat, plot
 REACH = (0.1, 10_000.0)
 """The distances at the centre and on the rim [m]."""
 RIM = 5
-_X, _Y = np.linspace(-RIM, RIM, 241), np.linspace(0, RIM, 121)
+_X, _Y = np.linspace(-RIM, RIM, 181), np.linspace(0, RIM, 91)
 
 
 def radius(distance: ArrayLike) -> Any:
