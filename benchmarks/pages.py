@@ -94,7 +94,7 @@ if __name__ == "__main__":
         with server("xlab", "serve") as lab:
             rows = []
             for name in (name for name, _, sweeping in pages if not sweeping):
-                time.sleep(7 if rows else 20)  # until the pool is warm
+                time.sleep(12 if rows else 25)  # until the pool is warm
                 start = time.perf_counter()
                 with Tab(browser, f"{lab.url}/voila/render/{name}", f"{MAIN} .main-svg"):
                     rows.append((name, time.perf_counter() - start))

@@ -14,6 +14,16 @@ F = np.float32
 
 
 @compiled
+def _products(rows: Array, vector: Array, out: Array) -> None:
+    """rows·vector. BLAS would start threads of its own, which fight ours over so little work."""
+    for i in range(len(rows)):
+        total, row = F(0), rows[i]
+        for m in range(len(vector)):
+            total += row[m] * vector[m]
+        out[i] = total
+
+
+@compiled
 def _wave(offset: Array, path: Array, out: Array) -> None:
     """Equation 5 and its derivatives: out[k] = ∂h/∂path[k], each 2 × M."""
     real, imaginary, sine, inverse = F(path[0]), F(path[1]), F(path[2]), F(path[3])
@@ -96,13 +106,16 @@ def refine(
 ) -> float:
     """Move all `paths` jointly to fit y, with 1/r within `reach`. Returns the energy left."""
     jacobian = np.empty((4 * len(paths), len(y)), F)
+    gram, gradient = np.empty((len(jacobian), len(jacobian)), F), np.empty(len(jacobian), F)
     left, trial, damping = _misfit(y, offset, paths, jacobian, residual), paths.copy(), 1e-4
     for _ in range(rounds if len(paths) else 0):
-        gradient = jacobian @ residual
+        _products(jacobian, residual, gradient)
         for p in range(len(paths)):  # a distance that presses on its limit stays there
             if paths[p, 3] <= reach[0] and gradient[4 * p + 3] < 0:
                 jacobian[4 * p + 3], gradient[4 * p + 3] = 0, 0
-        step = _solve(jacobian @ jacobian.T, gradient, damping, len(offset))
+        for i in range(len(jacobian)):
+            _products(jacobian[: i + 1], jacobian[i], gram[i])
+        step = _solve(gram, gradient, damping, len(offset))
         promised = 0.0
         for i in range(len(step)):
             promised += step[i] * gradient[i]
@@ -139,9 +152,10 @@ def _fit_one(
     part = np.concatenate((y[first:last], y[size + first : size + last]))
     waves, scratch = np.empty((4, len(part)), F), np.empty(len(part), F)
     _wave(offset[first:last], path[0], waves)
-    gains = waves @ part
+    gains = np.empty(2, F)
+    _products(waves[:2], part, gains)
     path[0, 0], path[0, 1] = gains[0] / (last - first), gains[1] / (last - first)
-    return part @ part - refine(part, offset[first:last], path, reach, 4, scratch)
+    return (part * part).sum() - refine(part, offset[first:last], path, reach, 4, scratch)
 
 
 @compiled

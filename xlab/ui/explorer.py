@@ -111,7 +111,8 @@ class Explorer(widgets.HBox):
 
     def _warm_up(self) -> None:
         """In a preheated kernel, load the first tab's models before a visitor comes."""
-        for panel in self._panels():
+        time.sleep(6)  # this kernel replaces one that was just handed out: let that page open
+        for panel in [] if self._loop else self._panels():
             for _ in zip(
                 range(3 if panel.streams else 100), panel.frames(self.settings), strict=False
             ):
