@@ -111,6 +111,8 @@ def serve(
                 ],
             },
             "KernelManager": {"transport": "ipc" if os.name == "posix" else "tcp"},
+            # A lone visitor's page opens before its kernel is replaced; a class cannot wait.
+            "VoilaKernelManager": {"fill_delay": 1 if token else 5},
             "MappingKernelManager": {"cull_idle_timeout": CULL_SECONDS, "cull_interval": 10},
         }
         app = Lab(config=Config(config))
