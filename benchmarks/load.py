@@ -46,16 +46,17 @@ if __name__ == "__main__":
         idle, tabs, repaints = sum(megabytes(lab)), [], []
         for name, label, _ in (PAGES[index % 5] for index in range(sessions)):
             tab = Tab(browser, f"{lab.url}/voila/render/{name}")
-            tabs.append((tab, tab.control(label).locator(".noUi-handle").first))
-        for tab, _ in tabs:
+            tabs.append((tab, tab.control(label).locator(".noUi-handle").first, label))
+        for tab, *_ in tabs:
             tab.settle()
         start, used = time.monotonic(), cpu_seconds(lab)
         for turn in range(seconds * sessions // 10):
             time.sleep(max(0, start + turn * 10 / sessions - time.monotonic()))
-            repaints.append(step(tabs[turn % sessions][1], turn // sessions)[0])
+            _, handle, label = tabs[turn % sessions]
+            repaints.append(step(handle, turn // sessions, label)[0])
         load = (cpu_seconds(lab) - used) / (time.monotonic() - start)
         problems = []
-        for tab, _ in tabs:
+        for tab, *_ in tabs:
             tab.settle()
             problems += (
                 tab.errors
@@ -64,12 +65,13 @@ if __name__ == "__main__":
             )
         memory = megabytes(lab)
         resident = max(process.memory_info().rss for process in processes(lab)) / 1e6
-        for index, (tab, _) in enumerate(tabs):  # half say goodbye, and half just vanish
+        for index, (tab, *_) in enumerate(tabs):  # half say goodbye, and half just vanish
             tab.__exit__() if index % 2 else tab.context.close()
         time.sleep(75)
         rows = {
             "errors and stale plots": len(problems),
             "MB a session, mean": round((sum(memory) - idle) / sessions),
+            "MB of the largest kernel": round(max(memory[1:])),
             "MB of the largest kernel, with shared libraries counted in full": round(resident),
             "MB before, and after all have closed": f"{idle:.0f}, {sum(megabytes(lab)):.0f}",
             "repaint, median and 95th percentile (ms)": (

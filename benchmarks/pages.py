@@ -16,7 +16,7 @@ BASELINE = """
 import ipywidgets, numpy as np, plotly.graph_objects as go, torch
 curves = np.random.default_rng(0).normal(size=(101, 256))
 figures = [go.FigureWidget(go.Scatter(y=curves[0]), {"height": 300}) for _ in range(4)]
-slider = ipywidgets.IntSlider(description="step")
+slider = ipywidgets.IntSlider(50, description="step")
 def show(change):
     for figure in figures:
         figure.data[0].y = curves[change.new]
@@ -48,9 +48,13 @@ STEP = """(handle, key) => new Promise(resolve => {
 })"""
 
 
-def step(handle, index):
-    """Milliseconds from a slider's step until the first plot is redrawn, and until all are."""
-    times = handle.evaluate(STEP, "ArrowLeft" if index % 8 < 4 else "ArrowRight")
+def step(handle, index, label):
+    """Milliseconds from a slider's step until the first plot is redrawn, and until all are.
+
+    The slider goes one way for as long as it can, so that no cache holds the answer.
+    """
+    span = 5 if label == "L, paths" else 17
+    times = handle.evaluate(STEP, "ArrowRight" if index // span % 2 else "ArrowLeft")
     times = [each for each in times if each]  # a FigureWidget may fail to start at all
     return min(times), max(times)
 
@@ -68,11 +72,9 @@ def measure(browser, url, label, sweeping=False, opens=2):
                 tab.settle(final=not sweeping)
             time.sleep(2)
             handle = (tab.control(label) if label else tab.page).locator(".noUi-handle").first
-            if not label:
-                step(handle, 4)
             steps = []
-            for index in range(16):
-                steps.append(step(handle, index + 4 * (not label)))
+            for index in range(17):
+                steps.append(step(handle, index, label))
                 time.sleep(0.7 if sweeping else 0.2)  # long enough for the sweep to be under way
     return min(first), *(round(statistics.median(times)) for times in zip(*steps, strict=True))
 

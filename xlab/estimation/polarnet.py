@@ -59,7 +59,7 @@ def _analyse(y: Tensor) -> tuple[Tensor, Tensor]:
     """Real and imaginary parts of y's polar spectrum, in which noise has unit power."""
     antennas = y.shape[1]
     spectrum = torch.fft.fft(y[:, None] * _chirps(antennas, y.device)[0], 2 * antennas)
-    return spectrum.real.contiguous(), spectrum.imag.contiguous()
+    return spectrum.real, spectrum.imag
 
 
 def _synthesise(real: Tensor, imaginary: Tensor, antennas: int) -> Tensor:

@@ -10,6 +10,7 @@ import io
 import json
 from dataclasses import dataclass, field
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ TEMPLATE = {
     }
 }
 CONFIG = {"displayModeBar": False, "showSendToCloud": False}
+PLOTLY_JS = Path(str(files("plotly")), "package_data", "plotly.min.js")
+"""The copy that comes with plotly.py, so that nothing is fetched from the internet."""
 
 Trace = dict[str, Any]
 
@@ -82,11 +85,6 @@ class Figure:
                 ends = ("", "") if band is None else (band[i], band[-1 - i])
                 rows.append([name, x, y, "", *ends])
         return rows
-
-
-def plotly_js() -> bytes:
-    """The plotly.js that comes with plotly.py, so that nothing is fetched from the internet."""
-    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
 
 
 def _encode(value: Any) -> Any:

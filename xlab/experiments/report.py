@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from xlab.experiments.figure import Figure, plotly_js
+from xlab.experiments.figure import PLOTLY_JS, Figure
 from xlab.models.library import shipped
 from xlab.models.shipped import shipped_names
 from xlab.storage.files import replacing
@@ -75,7 +75,7 @@ def write_report(folder: Path, sections: Mapping[str, tuple[str, dict[str, Figur
     )
     page = (
         "<!doctype html><html "
-        f'lang="en">{head}<script>{plotly_js().decode()}</script><h1>{title}</h1>'
+        f'lang="en">{head}<script>{PLOTLY_JS.read_bytes().decode()}</script><h1>{title}</h1>'
     )
     with replacing(folder / "report.html") as scratch:
         scratch.write_text("\n".join([page, *parts, "</html>"]), "utf-8")

@@ -3,6 +3,7 @@
 const INK = /#010101/g;
 const CHUNK = 2 ** 21; // a websocket message over 10 MiB drops the connection
 const HEARTBEAT_MS = 2500;
+const BLINK_MS = 200;
 
 function add(parent, tag, className = "", text = "") {
   const node = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -33,20 +34,23 @@ function render({ model, el }) {
   );
   const root = () => el.closest(".xlab-page") ?? el;
   const cards = new Map();
-  let [version, missed, projected, drawing, library] = [0, 0, null, false, null];
+  let [version, missed, projected, drawing] = [0, 0, null, false];
 
+  // Plotly measures its box, which is slow just after the page has changed: so the text goes last.
   async function draw(card) {
-    const style = getComputedStyle(el);
-    const figure = JSON.parse(card.json.replace(INK, style.color));
-    card.note.textContent = figure.note;
+    const { color, fontSize } = getComputedStyle(el);
+    const figure = JSON.parse(card.json.replace(INK, color));
     card.node.classList.toggle("xlab-tabular", !figure.data.length);
+    if (figure.data.length) await drawPlot(card, figure, parseFloat(fontSize));
+    if (card.note.textContent !== figure.note) card.note.textContent = figure.note;
     card.table.replaceChildren();
     figure.table?.forEach((row, i) => {
       const line = add(card.table, "tr");
       row.forEach((cell) => add(line, i ? "td" : "th", "", cell));
     });
-    if (!figure.data.length) return;
-    const size = parseFloat(style.fontSize);
+  }
+
+  async function drawPlot(card, figure, size) {
     for (const axis of ["xaxis", "yaxis"]) figure.layout.template.layout[axis].title = { font: { size } };
     const fresh = !card.plot.data;
     Object.assign(figure.layout, card.size ?? {}, { font: { size }, uirevision: 1 });
@@ -58,8 +62,10 @@ function render({ model, el }) {
 
   // One card at a time, the main one first, so that it is on screen before the others start.
   async function paint() {
-    if (drawing || !globalThis.xlabPlotly) return;
+    if (drawing || !globalThis.xlabLibrary) return;
     drawing = true;
+    await globalThis.xlabLibrary;
+    globalThis.xlabPlotly ??= globalThis.Plotly;
     for (let card; (card = [...cards.values()].find((card) => card.dirty && card.json)); ) {
       const { at, final } = card;
       card.dirty = false;
@@ -72,8 +78,14 @@ function render({ model, el }) {
   }
 
   function flag() {
-    for (const { node } of cards.values()) {
-      node.classList.toggle("xlab-stale", Number(node.dataset.version) !== version);
+    for (const card of cards.values()) {
+      const { classList, dataset } = card.node;
+      if (classList.toggle("xlab-stale", Number(dataset.version) !== version)) {
+        card.fading ||= setTimeout(() => classList.add("xlab-faded"), BLINK_MS);
+      } else {
+        card.fading = clearTimeout(card.fading);
+        classList.remove("xlab-faded");
+      }
     }
   }
 
@@ -126,7 +138,7 @@ function render({ model, el }) {
   }
 
   function addCard({ key, title, clicks }) {
-    const node = add(grid, "section", "xlab-card xlab-stale");
+    const node = add(grid, "section", "xlab-card xlab-stale xlab-faded");
     node.dataset.key = node.style.gridArea = key;
     const head = add(node, "header");
     add(head, "b", "", title).title = title;
@@ -151,10 +163,9 @@ function render({ model, el }) {
   }
 
   const handlers = {
-    async library(_, [code]) {
-      library ??= import(URL.createObjectURL(new Blob([code], { type: "text/javascript" })));
-      await library;
-      globalThis.xlabPlotly ??= globalThis.Plotly;
+    library(_, [code]) {
+      const blob = new Blob([code], { type: "text/javascript" });
+      globalThis.xlabLibrary ??= import(URL.createObjectURL(blob));
       paint();
     },
     layout({ views, view, panels, areas, uploads, limit }) {
@@ -215,7 +226,7 @@ function render({ model, el }) {
     }
     send("ping");
   }, HEARTBEAT_MS);
-  send("hello", { query: location.search, library: !globalThis.xlabPlotly });
+  send("hello", { query: location.search, library: !globalThis.xlabLibrary });
 
   return () => {
     goodbye();

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import anywidget
 
-from xlab.experiments.figure import plotly_js
+from xlab.experiments.figure import PLOTLY_JS
 
 
 class Board(anywidget.AnyWidget):
@@ -14,5 +14,5 @@ class Board(anywidget.AnyWidget):
     _css = Path(__file__).with_name("board.css").read_text("utf-8")
 
     def send_library(self) -> None:
-        """Asked for by the first board in a browser tab."""
-        self.send({"kind": "library"}, [plotly_js()])
+        """Asked for by the first board in a browser tab, unless `xlab serve` has supplied it."""
+        self.send({"kind": "library"}, [PLOTLY_JS.read_bytes()])

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
-from tornado.web import RedirectHandler
+from tornado.web import RedirectHandler, StaticFileHandler
 from traitlets.config import Config
 from voila.app import Voila
 
 from xlab.checks import InputError, brief
+from xlab.experiments.figure import PLOTLY_JS
 from xlab.ui import notebooks
 
 INDEX = "/voila/render/index.ipynb"
@@ -35,7 +36,7 @@ class Kernels(AsyncMappingKernelManager):
 
 
 class Lab(Voila):
-    """Starts at the index, and lists or serves no file."""
+    """Starts at the index, and serves no file but the scripts that draw a page."""
 
     def init_handlers(self) -> list[Any]:
         browsing = ("/voila/tree", "/voila/api/contents", "/voila/files")
@@ -44,7 +45,11 @@ class Lab(Voila):
             for route in super().init_handlers()
             if route[0] != "/" and not route[0].startswith(browsing)
         ]
-        return [(r"/(?:voila/tree/?)?", RedirectHandler, {"url": INDEX, "permanent": False}), *kept]
+        return [
+            (r"/(?:voila/tree/?)?", RedirectHandler, {"url": INDEX, "permanent": False}),
+            (r"/xlab/(plotly\.min\.js)", StaticFileHandler, {"path": str(PLOTLY_JS.parent)}),
+            *kept,
+        ]
 
     def launch_browser(self) -> None:
         """Voila calls this once it is listening, and so knows its port."""

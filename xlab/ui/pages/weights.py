@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xlab.checks import Array
-from xlab.experiments.figure import INK, Figure, axis, bars, dots, line, plot
+from xlab.experiments.figure import INK, Figure, axis, bars, line, plot
 from xlab.experiments.shrinking import Compressed
 from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
 from xlab.models.lookup import estimator
@@ -49,9 +49,8 @@ def histogram(settings: Compressed, layer: int) -> Iterator[Frame]:
     if model.bits and model.bits <= 8:
         name = "levels of channel 1" if model.packed.per_channel else "levels"
         levels = model.levels(index)
-        traces.append(
-            dots(name, levels, np.full(len(levels), 0.6), INK, symbol="line-ns-open", size=10)
-        )
+        teeth = np.tile([0.1, 0.8, 0.1], len(levels))  # one comb draws far faster than 256 markers
+        traces.append(line(name, np.repeat(levels, 3), teeth, INK, width=0.75, simplify=False))
     elif model.bits:
         note += f" Its {2**model.bits:,} levels are too close to draw."
     threshold = float(magnitudes[int(settings.kappa * len(magnitudes))])
