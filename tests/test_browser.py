@@ -264,3 +264,28 @@ def test_an_explorer_in_jupyterlab_follows_the_theme(browser, tmp_path):
             expect(tab.page.locator(f"{MAIN} .legendtext").first).to_have_css(
                 "fill", "rgb(255, 255, 255)"
             )
+
+
+PICTURE = """() => [...document.querySelectorAll(
+    '.xlab-plot :is(.plot, .overplot) path, .xlab-plot text')].map(
+    node => node.textContent || node.getAttribute('d') + node.getAttribute('transform'))"""
+
+
+@pytest.mark.parametrize(
+    ("address", "slider"),
+    [
+        ("estimation_explorer.ipynb?distance=5,50", "SNR per"),
+        ("compression_explorer.ipynb?bits=4&paths=3", "κ, share"),
+    ],
+)
+def test_a_picture_reached_by_steps_is_the_one_that_its_link_draws_afresh(visit, address, slider):
+    tab = visit(address)
+    tab.settle()
+    tab.step(slider, "ArrowLeft", 3)
+    tab.settle()
+    tab.press("Copy link")
+    link = tab.page.input_value(".xlab-dialog textarea")
+    assert set(address.partition("?")[2].split("&")) < set(link.split("&"))
+    twin = visit(link)
+    twin.settle()
+    assert sorted(tab.page.evaluate(PICTURE)) == sorted(twin.page.evaluate(PICTURE))

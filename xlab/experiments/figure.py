@@ -8,6 +8,7 @@ import csv
 import html
 import io
 import json
+import re
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -60,8 +61,27 @@ class Figure:
             "data": self.traces,
             "layout": self.layout | {"template": TEMPLATE},
             "config": CONFIG,
+            "outline": self._outline(),
         }
         return json.dumps(parts | {"note": self.note, "table": self.table}, default=_encode)
+
+    def _outline(self) -> str | None:
+        """Equal for figures that differ only in their points on fixed axes and in legends' digits.
+
+        Between two such, plotly can leave the axes and the legend alone, in a third of the time.
+        It cannot do that for an image.
+        """
+        if any(trace.get("type") == "heatmap" for trace in self.traces):
+            return None
+        fixed = [key for key in "xy" if "range" in self.layout.get(f"{key}axis", {})]
+        outlines = [
+            trace
+            | {key: len(trace[key]) > 0 for key in fixed}
+            | {"name": re.sub(r"\d", "0", trace.get("name", ""))}
+            | {"marker": trace.get("marker", {}) | {"size": None}}
+            for trace in self.traces
+        ]
+        return json.dumps([outlines, self.layout], default=_encode)
 
     def to_csv(self) -> bytes:
         """The table, or a row for each point of each named trace, in UTF-8 that Excel reads."""

@@ -4,6 +4,7 @@ const INK = /#010101/g;
 const CHUNK = 2 ** 21; // a websocket message over 10 MiB drops the connection
 const HEARTBEAT_MS = 2500;
 const BLINK_MS = 200;
+const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 
 function add(parent, tag, className = "", text = "") {
   const node = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -41,13 +42,26 @@ function render({ model, el }) {
     const { color, fontSize } = getComputedStyle(el);
     const figure = JSON.parse(card.json.replace(INK, color));
     card.node.classList.toggle("xlab-tabular", !figure.data.length);
-    if (figure.data.length) await drawPlot(card, figure, parseFloat(fontSize));
+    const outline = figure.outline && JSON.stringify([figure.outline, card.size, color, fontSize]);
+    await card.moving;
+    if (outline && outline === card.outline) movePoints(card, figure);
+    else if (figure.data.length) await drawPlot(card, figure, parseFloat(fontSize));
+    card.outline = figure.data.length ? outline : null;
     if (card.note.textContent !== figure.note) card.note.textContent = figure.note;
     card.table.replaceChildren();
     figure.table?.forEach((row, i) => {
       const line = add(card.table, "tr");
       row.forEach((cell) => add(line, i ? "td" : "th", "", cell));
     });
+  }
+
+  // The points move at once; the promise only says when plotly is ready for more.
+  function movePoints(card, { data }) {
+    card.moving = globalThis.xlabPlotly.animate(card.plot, { data }, AT_ONCE).catch(() => {});
+    for (const label of card.plot.querySelectorAll(".legendtext")) {
+      const digits = data[label.__data__[0].trace.index].name.match(/\d/g);
+      label.textContent = label.textContent.replace(/\d/g, () => digits.shift());
+    }
   }
 
   async function drawPlot(card, figure, size) {

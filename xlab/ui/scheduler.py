@@ -78,7 +78,7 @@ class Scheduler:
                     return
                 stream.advance(PATIENCE)
             if stream is streams[0]:
-                stop.wait(0.012)  # the main plot goes out before the others take the processor
+                stop.wait(0.004)  # the main plot goes out before the others take the processor
         self._slow.submit(self._stream, streams, stop)
 
     def _stream(self, streams: list[_Stream], stop: threading.Event) -> None:

@@ -33,7 +33,7 @@ def angles(csi: Array, link: CdlLink) -> Figure:
         "dB",
         x=grid,
         y=-grid,
-        zsmooth="best",
+        zsmooth="fast",
     )
     return plot([image], axis("across (sin azimuth)"), axis("up"))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xlab.checks import Array
-from xlab.experiments.figure import INK, Figure, axis, bars, line, plot
+from xlab.experiments.figure import FAINT, INK, Figure, axis, bars, line, plot
 from xlab.experiments.shrinking import Compressed
 from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
 from xlab.models.lookup import estimator
@@ -54,10 +54,11 @@ def histogram(settings: Compressed, layer: int) -> Iterator[Frame]:
     elif model.bits:
         note += f" Its {2**model.bits:,} levels are too close to draw."
     threshold = float(magnitudes[int(settings.kappa * len(magnitudes))])
-    band = {"type": "rect", "x0": -threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
-    band |= {"fillcolor": "rgba(128,128,128,0.2)", "line": {"width": 0}, "layer": "below"}
-    y = axis("weights", (0.4, 8 * counts.max()), log=True)
-    yield plot(traces, axis("value", edges[[0, -1]]), y, note, shapes=[band])
+    top = 8 * counts.max()
+    band = {"x": np.array([-threshold, threshold]), "y": np.full(2, top), "fill": "tozeroy"}
+    band |= {"fillcolor": FAINT, "mode": "none", "showlegend": False, "hoverinfo": "skip"}
+    y = axis("weights", (0.4, top), log=True)
+    yield plot([band, *traces], axis("value", edges[[0, -1]]), y, note)
 
 
 def sparsity(settings: Compressed) -> Iterator[Frame]:
