@@ -257,8 +257,11 @@ def test_an_explorer_in_jupyterlab_follows_the_theme(browser, tmp_path):
         address = f"{process.url}/lab/tree/near_far_explorer.ipynb?token=test"
         with Tab(browser, address, "text=| Idle") as tab:
             tab.page.click(".jp-CodeCell .cm-content")
+            tab.page.keyboard.press("Control+a")
+            tab.page.keyboard.insert_text('import xlab; xlab.explore("near_far", antennas=64)')
             tab.page.keyboard.press("Control+Enter")
-            tab.page.wait_for_selector(f"{MAIN} .main-svg")
+            tab.page.wait_for_selector(f".xlab-page {MAIN} .main-svg")
+            expect(tab.control("M, antennas").locator(".widget-readout")).to_have_text("64")
             for item in ("Settings", "Theme", "JupyterLab Dark"):
                 tab.page.get_by_text(item, exact=True).click()
             expect(tab.page.locator(f"{MAIN} .legendtext").first).to_have_css(
@@ -275,7 +278,7 @@ PICTURE = """() => [...document.querySelectorAll(
     ("address", "slider"),
     [
         ("estimation_explorer.ipynb?distance=5,50", "SNR per"),
-        ("compression_explorer.ipynb?bits=4&paths=3", "κ, share"),
+        ("compression_explorer.ipynb?kappa=0.57&bits=4", "SNR per"),
     ],
 )
 def test_a_picture_reached_by_steps_is_the_one_that_its_link_draws_afresh(visit, address, slider):

@@ -115,8 +115,8 @@ def _layers(module: nn.Module, per_channel: bool) -> Iterator[tuple[Tensor, slic
 
 def _side(module: nn.Module) -> list[Tensor]:
     """Everything but the kernels, in order of name."""
-    state = [(name, value) for name, value in module.named_parameters() if value.ndim < 2]
-    state += module.named_buffers()
+    vectors = [(name, value) for name, value in module.named_parameters() if value.ndim < 2]
+    state = [*vectors, *module.named_buffers()]
     return [value.detach() for _, value in sorted(state) if value.is_floating_point()]
 
 

@@ -32,6 +32,34 @@ def keep_mask(weights: Array, kappa: float) -> Array:
     return np.asarray(keep)
 
 
+def keep_masks(module: nn.Module, kappa: float) -> dict[str, Tensor]:
+    """`keep_mask` as a tensor of ones and zeros like each kernel."""
+    weights = kernels(module)
+    keep = torch.from_numpy(keep_mask(flat_kernels(module), kappa))
+    masks = keep.split([weight.numel() for weight in weights.values()])
+    return {
+        name: torch.empty_like(weight).copy_(mask.view(weight.shape))
+        for (name, weight), mask in zip(weights.items(), masks, strict=True)
+    }
+
+
+class PrunedFurther(nn.Module):
+    """`module` as it would run with a further share of all its weights pruned.
+
+    A loss on this teaches the module to lean least on its smallest weights, so that it can later
+    be pruned further with no more training.
+    """
+
+    def __init__(self, module: nn.Module, share: float) -> None:
+        super().__init__()
+        self.module = module
+        self.masks = keep_masks(module, float(np.mean(flat_kernels(module) == 0)) + share)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weights = {name: w * self.masks[name] for name, w in kernels(self.module).items()}
+        return torch.func.functional_call(self.module, weights, inputs)
+
+
 class GradualPruning:
     """A training constraint that takes `module` to sparsity κ, and holds the mask from then on.
 
@@ -56,8 +84,6 @@ class GradualPruning:
         if share > self.reached:
             self.reached = share
             kappa = self.kappa - (self.kappa - self.start) * (1 - share) ** 3
-            keep = torch.from_numpy(keep_mask(flat_kernels(self.module), kappa))
-            masks = keep.split([weight.numel() for weight in weights.values()])
-            for (name, weight), mask in zip(weights.items(), masks, strict=True):
-                self.masks[name] = torch.empty_like(weight).copy_(mask.view(weight.shape))
-                weight.mul_(self.masks[name])
+            self.masks = keep_masks(self.module, kappa)
+        for name, weight in kernels(self.module).items():
+            weight.mul_(self.masks[name])

@@ -46,10 +46,14 @@ class XLCNet(ImageDenoiser):
         """Rescale the weights, with no change of output, so that one threshold is fair to them all.
 
         BN makes a kernel's scale arbitrary. As trained, the small first and last layers hold the
-        smallest weights, and equation 11 would take nearly all of them.
+        smallest weights, and equation 11 would take nearly all of them. A feature map that never
+        fires is switched off: if pruning woke it, BN would amplify it some hundred times.
         """
         layers: Any = self.body
         convs, norms = layers[::3], layers[2::3]
+        for conv, norm in zip(convs, norms, strict=False):
+            dead = norm.running_var < 1e-3 * norm.running_var.median()
+            conv.weight[dead], conv.bias[dead], norm.running_var[dead] = 0, 0, 1
         for norm, conv in zip(norms, convs[1:], strict=True):
             gain = norm.weight.abs().clamp(min=1e-3)
             conv.weight *= gain[:, None, None]

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from xlab import checks
 from xlab.compression.packing import pack
-from xlab.compression.pruning import GradualPruning
+from xlab.compression.pruning import GradualPruning, PrunedFurther
 from xlab.estimation.xlcnet import XLCNet
 from xlab.models.library import find
 from xlab.models.model import Model, make_model, new_network
@@ -42,6 +42,8 @@ class Recipe:
     """Prune gradually to this share. What was pruned at the start stays pruned."""
     bits: int | None = None
     """Store the result at this many bits."""
+    reach: float = 0.0
+    """One step in three sees the network pruned further, by a random share of up to this much."""
 
     def within(self, seconds: float) -> "Recipe":
         """The same recipe with its schedule stretched over a time instead of a number of steps."""
@@ -65,12 +67,17 @@ class Run:
             self.identity += str(zlib.crc32(start.packed.values.tobytes()))
         self.network.to(best_device())
 
+    def _loss(self, network: nn.Module, step: int, rng: np.random.Generator) -> Tensor:
+        if self.recipe.reach and step % 3 == 1:
+            network = PrunedFurther(network, self.recipe.reach * rng.random() ** 0.5)
+        return self.recipe.task.loss(network, self.recipe.plan.batch, step, rng)
+
     def steps(self, checkpoint: Path | None = None) -> Generator[Step]:
         """Train, yielding after each step. Closing the generator saves the checkpoint."""
         recipe = self.recipe
         steps = train(
             self.network,
-            lambda network, step, rng: recipe.task.loss(network, recipe.plan.batch, step, rng),
+            self._loss,
             recipe.plan,
             recipe.seed,
             constrain=GradualPruning(self.network, self.kappa) if self.kappa else None,

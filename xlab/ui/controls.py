@@ -49,30 +49,39 @@ def _number(text: str) -> float | str:
 
 @dataclass(frozen=True)
 class Slider(Control):
-    """A number. It is whole if the default is an int."""
+    """A whole number."""
+
+    low: int
+    high: int
+
+    def check(self, value: Any) -> Any:
+        return checks.integer(self.key, value, self.low, self.high)
+
+    def ends(self) -> list[Any]:
+        return [self.low, self.high]
+
+    def widget(self) -> Any:
+        return widgets.IntSlider(self.default, self.low, self.high, description=self.label)
+
+
+@dataclass(frozen=True)
+class Measure(Control):
+    """A number that a page keeps for itself, to four digits. It has no widget."""
 
     low: float
     high: float
-    step: float = 1
 
     def check(self, value: Any) -> Any:
-        if isinstance(self.default, int):
-            return checks.integer(self.key, value, int(self.low), int(self.high))
-        value = float(f"{value:.4g}") if isinstance(value, float) else value
-        return checks.number(self.key, value, self.low, self.high)
-
-    def ends(self) -> list[Any]:
-        return [self.check(self.low), self.check(self.high)]
-
-    def widget(self) -> Any:
-        shared = {"value": self.default, "description": self.label, "step": self.step}
-        kind = widgets.IntSlider if isinstance(self.default, int) else widgets.FloatSlider
-        return kind(min=self.low, max=self.high, **shared)
+        return float(f"{checks.number(self.key, value, self.low, self.high):.4g}")
 
 
 @dataclass(frozen=True)
 class Stops(Control):
-    """A number that snaps to the nearest of some round values."""
+    """A number that snaps to the nearest of some round values.
+
+    A FloatSlider would not do: the browser rounds its first value and sends that back, as if the
+    user had moved it, which overwrites what a link has just set.
+    """
 
     stops: Sequence[float]
 
@@ -84,7 +93,7 @@ class Stops(Control):
         return [self.stops[0], self.stops[-1]]
 
     def widget(self) -> Any:
-        options = [(f"{stop:g}", stop) for stop in self.stops]
+        options = [(f"{stop:g}".replace("-", "−"), stop) for stop in self.stops]
         return widgets.SelectionSlider(options=options, value=self.default, description=self.label)
 
 

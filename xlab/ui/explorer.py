@@ -38,8 +38,8 @@ class Explorer(widgets.HBox):
         self._heard, self._syncing, self._upload, self._noticed = 0.0, False, bytearray(), False
         self._extras = self._make_extras()
         self._column = widgets.VBox().add_class("xlab-controls")
-        super().__init__([self._column, self._board])
-        self.add_class("xlab-page")
+        # JupyterLab loses a class that is added while the board's module is still loading.
+        super().__init__([self._column, self._board], _dom_classes=["xlab-page"])
         self._show_settings()
         for key, widget in self.controls.items():
             widget.observe(partial(self._moved, key), "value")

@@ -15,15 +15,15 @@ from xlab.experiments.sweep import Point, Sweep
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
 from xlab.models.lookup import estimator
 from xlab.models.shipped import ladder
-from xlab.ui.controls import Choice, Slider, Switch
+from xlab.ui.controls import Choice, Slider, Stops, Switch
 from xlab.ui.page import Download, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common, weights
 from xlab.ui.pages.common import cautions, channel_code, one_channel, scenario_code, scenario_of
 
 DRAWS = 200
 NETWORKS = ("xlcnet", "polarnet")
-KAPPAS = (0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99)
-KAPPA = Slider("kappa", "κ, share of weights pruned", 0.9, 0, 0.99, 0.01)
+KAPPAS = (0, 0.2, 0.35, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99)
+KAPPA = Stops("kappa", "κ, share of weights pruned", 0.9, [percent / 100 for percent in range(100)])
 BITS = Choice(
     "bits",
     "b, bits per weight",
@@ -76,7 +76,9 @@ def sweep_of(s: Settings, models: list[Any]) -> Sweep:
 
 
 def limits(s: Settings) -> tuple[float, float]:
-    return -s.snr_db - 16, -s.snr_db + 8
+    """Around LS, and down as far as the networks on show can get."""
+    gain = 16 if s.network == "polarnet" or s.view == "size" else 8 + max(0, 10 - s.snr_db) / 3
+    return -s.snr_db - gain, -s.snr_db + 5
 
 
 def origin(s: Settings) -> str:
@@ -152,7 +154,7 @@ def against_kappa(s: Settings) -> Iterator[Frame]:
             )
         note = (
             plots.progress(sweep, sweep.draws, DRAWS)
-            + " Between rungs nothing is retrained, hence the teeth." * s.fine_tuned
+            + " Between rungs nothing is retrained, hence the steps." * s.fine_tuned
         )
         return with_present(
             s,
@@ -206,11 +208,11 @@ def against_size(s: Settings) -> Iterator[Frame]:
             )
             traces[-1] |= {
                 "mode": "lines+markers+text",
-                "text": [f"κ {m.kappa:g}" for m in family],
+                "text": [f"{m.kappa:g}" for m in family],
                 "textposition": ["top center", "bottom center"] * 4,
             }
         note = (
-            f"Each network at b = {s.bits}, along its ladder. "
+            f"Each network at b = {s.bits}, along its ladder; the labels are κ. "
             f"{plots.progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
         )
         x = axis("size of the real file (kB)", (1, 2000), log=True)

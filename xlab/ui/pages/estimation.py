@@ -187,7 +187,7 @@ class Estimation:
                         signed(high - value),
                         time,
                         style.told,
-                        style.trained or "–",
+                        style.trained or ("this L and field type" if label == "match" else "–"),
                     ]
                 )
             note = (

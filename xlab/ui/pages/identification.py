@@ -16,7 +16,7 @@ from xlab.experiments.shrinking import Compressed
 from xlab.experiments.trial import Trial
 from xlab.models.catalogue import COMPRESSED_COLOUR, IDENTIFIERS
 from xlab.models.lookup import identifier
-from xlab.ui.controls import Choice, Slider
+from xlab.ui.controls import Choice, Slider, Stops
 from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common, csi_views
 from xlab.ui.pages.compression import BITS, KAPPA
@@ -48,8 +48,8 @@ CONTROLS = [
         {"table": "Table II"} | {ns: str(ns) for ns in SPREADS},
         slide=True,
     ),
-    Slider("bs_bearing", "Base station's bearing (degrees)", 0, -90, 90, 5),
-    Slider("ut_bearing", "Terminal's bearing (degrees)", 180, 0, 360, 5),
+    Stops("bs_bearing", "Base station's bearing (degrees)", 0, range(-90, 91, 5)),
+    Stops("ut_bearing", "Terminal's bearing (degrees)", 180, range(0, 361, 5)),
     Choice(
         "polarisation",
         "Polarisation",
@@ -58,7 +58,7 @@ CONTROLS = [
     ),
     replace(KAPPA, default=0.0),
     replace(BITS, default="float", options=BITS.options | {"float": "shipped"}),  # type: ignore[operator]
-    Slider("height", "Terminal's height (m)", 1.5, 1.5, 23, 0.5),
+    Stops("height", "Terminal's height (m)", 1.5, [half / 2 for half in range(3, 47)]),
 ]
 PRESETS: dict[str, Changes] = {
     "Table II, as in the paper": {},

@@ -18,7 +18,7 @@ from xlab.experiments.figure import (
     plot,
     signed,
 )
-from xlab.ui.controls import Choice, Slider, Stops
+from xlab.ui.controls import Choice, Measure, Slider, Stops
 from xlab.ui.page import Changes, Page, Panel, Settings, View
 from xlab.ui.pages import top_view
 from xlab.ui.pages.common import ANTENNAS, FAR_PATHS, PATHS, keep_far_within
@@ -41,7 +41,7 @@ CONTROLS = [
     Slider(PATHS.key, "L, paths (the first is the user's)", 3, 1, 12),
     Slider(FAR_PATHS.key, FAR_PATHS.label, 1, 0, 12),
 ]
-HELD_APERTURE = Slider("aperture", "D (m)", 1.279, 0.02, 52)
+HELD_APERTURE = Measure("aperture", "D (m)", 1.279, 0.02, 52)
 
 
 def wavelength(s: Settings) -> float:
