@@ -88,6 +88,12 @@ if __name__ == "__main__":
         ["NMSE at 10 dB", "near, L = 6", "near, L = 3", "far, L = 6", "far, L = 3", "kB"],
         at_10_db(),
     )
+    kappas = [0.2, 0.49, 0.5, 0.69, 0.7, 0.79, 0.85, 0.89, 0.94, 0.95, 0.97]
+    ladders = (
+        (name, *nmse({k: xlab.compress(name, k, 8) for k in kappas}, 2000).values())
+        for name in ("xlcnet", "polarnet")
+    )
+    table(["κ, at b = 8", *map(str, kappas)], ladders)
     snrs = [-10, 0, 10, 20, 30]
     curves = nmse(["ls", "lmmse", "homp", "vmrdn", "xlcnet", *OURS], 1000, values=snrs)
     table(

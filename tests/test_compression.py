@@ -77,7 +77,7 @@ def test_a_pruned_weight_stays_exactly_zero(quantiser, bits):
 
 def test_compress_starts_from_the_nearest_less_pruned_rung():
     starts = [
-        xlab.compress("xlcnet", kappa).record["from"] for kappa in (0.4, 0.5, 0.89, 0.9, 0.99)
+        xlab.compress("xlcnet", kappa).record["from"] for kappa in (0.1, 0.5, 0.89, 0.9, 0.99)
     ]
     assert starts == ["xlcnet", "xlcnet-k50", "xlcnet-k80", "xlcnet-k90", "xlcnet-k95"]
     assert xlab.compress("xlcnet", 0.9, fine_tuned=False).record["from"] == "xlcnet"
@@ -95,6 +95,14 @@ def test_small_files_still_estimate_well(tmp_path, name, kappa, bits, nmse_db, s
     xlab.compress(name, kappa, bits).save(path := tmp_path / "small.safetensors")
     assert path.stat().st_size <= size
     assert xlab.sweep({0: xlab.load(path)}, far_paths=0, seed=3).nmse_db()[0] <= nmse_db
+
+
+@pytest.mark.parametrize("name", ["xlcnet", "polarnet"])
+def test_between_the_rungs_a_network_keeps_the_gain_required_of_xlcnet(name):
+    kappas = (0.19, 0.35, 0.49, 0.6, 0.65, 0.69, 0.79, 0.85, 0.89, 0.93)
+    methods = {kappa: xlab.compress(name, kappa, 8) for kappa in kappas} | {"ls": "ls"}
+    scores = xlab.sweep(methods, count=200, far_paths=0, seed=3).nmse_db()
+    assert [kappa for kappa in kappas if scores[kappa] > scores["ls"] - 2.5] == []
 
 
 @given(st.sampled_from([0.5, 0.9, 0.99]), st.integers(100, 1100), st.integers(1, 5))
@@ -122,6 +130,7 @@ def test_balancing_changes_no_output():
     twin = copy.deepcopy(network)
     twin.balance()
     assert torch.allclose(twin(y), network(y), atol=1e-4)
+    assert min(norm.running_var.min() for norm in twin.body[2::3]) > 1e-3  # none amplifies wildly
 
 
 @pytest.mark.parametrize(

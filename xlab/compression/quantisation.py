@@ -14,9 +14,8 @@ def ranges(weights: Array, keep: Array) -> Array:
 
     They are rounded outwards to half precision, in which the file stores them.
     """
-    exact = np.stack(
-        [np.where(keep, weights, np.inf).min(1), np.where(keep, weights, -np.inf).max(1)], 1
-    )
+    away = ~keep * np.float32(1e38)  # np.where is slow on so irregular a mask
+    exact = np.stack([(weights + away).min(1), (weights - away).max(1)], 1)
     exact[~keep.any(1)] = 0
     if np.abs(exact).max() > 6e4:
         return exact

@@ -16,7 +16,7 @@ CNN_TUNING = replace(CNN, batch=16, rate=5e-4, weight_decay=0.01, decay=0.5)
 
 ALL_CHANNELS = Denoising(Mixture(), snr_db=(-10, 2, 7, 11, 15, 21, 35), objective="log")
 POLAR = Plan(22_000, 16, 5e-3, weight_decay=0.01)
-POLAR_TUNING = replace(POLAR, steps=1500, rate=2e-3, decay=0.5)
+POLAR_TUNING = replace(POLAR, steps=3000, rate=2e-3, decay=0.5)
 
 IDNET = Plan(12 * 508, 64, 1e-3, "adam", decay=0.5, settle=0.8, bfloat16=True)  # 508 steps an epoch
 SMALL = Plan(16_000, 256, 3e-3, weight_decay=0.02)
@@ -27,11 +27,15 @@ def _identifier(name: str, plan: Plan, bits: int, **data: Any) -> Recipe:
 
 
 def _ladder(base: Recipe, rungs: dict[int, tuple[Denoising, Plan]]) -> list[Recipe]:
-    """The base, and rungs pruned to each percentage, each from the one before."""
+    """The base, and rungs pruned to each percentage, each from the one before.
+
+    `compress` prunes a rung as far as the next with no more training, so each learns to bear that.
+    """
     result = [base]
-    for percent, (task, plan) in rungs.items():
+    for (percent, (task, plan)), end in zip(rungs.items(), [*list(rungs)[1:], 98], strict=True):
         name, start = f"{base.name}-k{percent}", result[-1].name
-        result.append(Recipe(name, base.network, task, plan, percent, start, percent / 100))
+        rung = Recipe(name, base.network, task, plan, percent, start, percent / 100)
+        result.append(replace(rung, reach=(end - percent) / 100))
     return result
 
 
@@ -46,13 +50,14 @@ def _match(field: str, paths: int) -> Recipe:
 _XLCNET = Recipe("xlcnet", "xlcnet", PAPER_CHANNELS, CNN)
 # With few weights left the network has to specialise, and recovers only with longer, bolder steps.
 _NARROW = replace(PAPER_CHANNELS, snr_db=(-10, 3, 6.5, 8.5, 10, 11.5, 13.5, 17, 30))
-_BOLD = replace(CNN_TUNING, batch=32, rate=1e-3)
+_BOLD = replace(CNN_TUNING, batch=32, rate=1e-3, settle=0)
 _XLCNET_RUNGS = {
-    50: (PAPER_CHANNELS, replace(CNN_TUNING, steps=1500)),
-    70: (PAPER_CHANNELS, replace(CNN_TUNING, steps=3000)),
-    80: (_NARROW, replace(_BOLD, steps=5500)),
-    90: (_NARROW, replace(_BOLD, steps=5500)),
-    95: (_NARROW, replace(_BOLD, steps=2000)),
+    20: (PAPER_CHANNELS, replace(_BOLD, steps=1200, rate=3e-4)),
+    50: (PAPER_CHANNELS, replace(_BOLD, steps=2500, rate=6e-4)),
+    70: (_NARROW, replace(_BOLD, steps=4500)),
+    80: (_NARROW, replace(_BOLD, steps=10_000)),
+    90: (_NARROW, replace(_BOLD, steps=7000)),
+    95: (_NARROW, replace(_BOLD, steps=2500)),
 }
 _POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
 _ALL = [
@@ -60,7 +65,7 @@ _ALL = [
     *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
     # V-MRDN's steps take half as long again, so this is XLCNet's budget of processor time.
     Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, replace(CNN, steps=16_000), bits=12),
-    *_ladder(_POLARNET, dict.fromkeys((50, 70, 80, 90, 95), (ALL_CHANNELS, POLAR_TUNING))),
+    *_ladder(_POLARNET, dict.fromkeys(_XLCNET_RUNGS, (ALL_CHANNELS, POLAR_TUNING))),
     _identifier("emev", IDNET, 8),
     _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),
     _identifier("emev-noisy", IDNET, 8, per_class=26_000, noisy=True),
