@@ -1,9 +1,7 @@
 """The identifiers on Sionna's channels, which none of them trained on, and the two generators."""
 
-import time
-
 import numpy as np
-from shared import table
+from shared import side_by_side, table
 from sionna_peer import sionna_channel
 
 import xlab
@@ -30,17 +28,18 @@ def any_geometry(setups, each):
     return np.concatenate(csi), np.repeat(np.arange(setups) % 5, each)
 
 
+def rates(profile):
+    works = {
+        "theirs": lambda: sionna_channel(profile, 200),
+        "ours": lambda: xlab.cdl_channel(profile, 200, seed=0),
+    }
+    theirs, ours = (200 / seconds for seconds in side_by_side(works, 2).values())
+    return profile, round(theirs), round(ours), f"{ours / theirs:.0f}×"
+
+
 if __name__ == "__main__":
-    parts, rows = [], []
-    sionna_channel("A", 20), xlab.cdl_channel("A", 20)
-    for seed, profile in enumerate("ABCDE"):
-        start = time.perf_counter()
-        parts.append(sionna_channel(profile, 600, seed))
-        middle = time.perf_counter()
-        xlab.cdl_channel(profile, 6000, seed=seed)
-        theirs, ours = 600 / (middle - start), 6000 / (time.perf_counter() - middle)
-        rows.append((profile, round(theirs), round(ours), f"{ours / theirs:.0f}×"))
-    table(["samples a second", "Sionna", "xlab", ""], rows)
+    table(["samples a second", "Sionna", "xlab", ""], map(rates, "ABCDE"))
+    parts = [sionna_channel(profile, 600, seed) for seed, profile in enumerate("ABCDE")]
     head = [f"{snr} dB" for snr in SNR_DB[:-1]] + ["clean"]
     data = np.concatenate(parts), np.repeat(np.arange(5), 600)
     table(["Table II", *head], ((name, *accuracy(name, *data)) for name in xlab.IDENTIFIERS))

@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 import onnxruntime
 import torch
-from shared import table
+from shared import side_by_side, table
 
 import xlab
 from xlab.estimation.xlcnet import to_image
@@ -20,16 +20,6 @@ from xlab.experiments.costs import best_time
 
 def observed(count, antennas):
     return xlab.observe(xlab.hybrid_channel(count, antennas, far_paths=0, seed=0), 10, seed=1)
-
-
-def side_by_side(works, rounds):
-    """The best time of each, taking turns, so that a slow spell of the machine hits them all."""
-    times = {name: [] for name in works}
-    for _ in range(rounds):
-        for name, work in works.items():
-            time.sleep(0.02)  # the last one's threads stop spinning
-            times[name].append(best_time(work, 2))
-    return {name: min(values) for name, values in times.items()}
 
 
 def against_peers(threads, count, antennas):

@@ -42,7 +42,7 @@ class HOMP(Estimator):
         self.scenario = Scenario(**told)
 
     def denoise(self, y: Array, noise_var: float) -> Array:
-        block = max(1, 2**14 // y.shape[1])
+        block = max(1, 2**15 // y.shape[1])
         return np.concatenate([self._pursue(y[i : i + block]) for i in range(0, len(y), block)])
 
     def _pursue(self, y: Array) -> Array:

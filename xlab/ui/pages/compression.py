@@ -154,7 +154,7 @@ def against_kappa(s: Settings) -> Iterator[Frame]:
             )
         note = (
             plots.progress(sweep, sweep.draws, DRAWS)
-            + " Between rungs nothing is retrained, hence the steps." * s.fine_tuned
+            + " Between rungs nothing is retrained." * s.fine_tuned
         )
         return with_present(
             s,
