@@ -17,7 +17,7 @@ from xlab.checks import Array, InputError, Seed
 PROFILES = ("A", "B", "C", "D", "E")
 TABLE_II_DELAY_SPREAD = dict(zip(PROFILES, (129e-9, 634e-9, 634e-9, 65e-9, 65e-9), strict=True))
 RAYS = 20
-BLOCK = 16
+BLOCK = 24
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,10 @@ class _Rays:
         amplitude = np.sqrt(table.power / RAYS)
         amplitude[-1] /= RAYS**0.5 if table.los else 1  # its 20 copies add in phase
         self.down = base.down(zod) * amplitude.astype(np.float32)[:, None, None]
-        self.along = base.along(zod[..., None], aod[:, None]).reshape(-1, base.columns)
+        self.along = base.along(zod[..., None], aod[:, None]).reshape(-1, base.columns).T.copy()
         along = terminal.along(zoa[..., None], aoa[:, None])
         arriving = along[..., None] * terminal.down(zoa)[:, :, None, None]
-        self.arriving = arriving.reshape(len(self.along), -1)
+        self.arriving = arriving.reshape(self.along.shape[1], -1).T.copy()
         towards = np.sin(zoa[..., None]) * np.cos(aoa[:, None] - link.heading)
         self.doppler = towards.ravel() * (link.speed * link.carrier / SPEED_OF_LIGHT)
         blocks = np.arange(link.resource_blocks) - link.resource_blocks // 2
@@ -159,29 +159,35 @@ class _Rays:
         table, count = self.table, len(out)
         groups = len(table.power)
         uniform = rng.random((count, 7, groups, RAYS), np.float32)
-        aod, zoa, aoa = uniform[:, :3].argsort().transpose(1, 2, 3, 0)  # random coupling
+        aod, zoa, aoa = uniform[:, :3].argsort().transpose(1, 2, 0, 3)  # random coupling
         cluster = np.arange(groups)[:, None, None] * RAYS
-        departure = (cluster + np.arange(RAYS)[:, None]) * RAYS + aod
+        departure = (cluster + np.arange(RAYS)) * RAYS + aod
         arrival = (cluster + zoa) * RAYS + aoa
 
         # Vertical elements see only the θθ term of the 2×2 polarisation matrix.
         size = len(self.base.slants)
-        matrix = phasor(uniform[:, 3 : 3 + size**2].transpose(2, 3, 0, 1))
+        matrix = phasor(np.ascontiguousarray(uniform[:, 3 : 3 + size**2].transpose(2, 1, 0, 3)))
+        matrix = matrix.reshape(groups, size**2, -1)
         if table.los:
-            matrix[-1] = [1, 0, 0, -1][: size**2]
+            matrix[-1] = np.array([[1], [0], [0], [-1]])[: size**2]
         if size == 2:
             fields = np.kron(self.terminal.fields, self.base.fields)
             fields = fields * np.array([1, table.leakage, table.leakage, 1])
-            matrix = (matrix.reshape(-1, 4) @ fields.T.astype(np.complex64)).reshape(matrix.shape)
-        matrix = matrix.reshape(groups, RAYS, count, size, 1, size)
-        arriving = self.arriving.take(arrival, 0)[:, :, :, None, :, None]
-        still = (matrix * arriving).reshape(groups, RAYS, count, -1, 1)
-        along = self.along.take(departure, 0)[..., None, :]
+            matrix = fields.astype(np.complex64) @ matrix
+
+        # Samples × rays is the last axis throughout, so that NumPy's inner loops are long.
+        departure, arrival = departure.reshape(groups, -1), arrival.reshape(groups, -1)
+        arriving = self.arriving.take(arrival, 1).swapaxes(0, 1)[:, None, :, None]
+        still = np.multiply(matrix.reshape(groups, size, 1, size, -1), arriving, order="C")
+        still = still.reshape(groups, -1, 1, count * RAYS)
+        along = self.along.take(departure, 1).swapaxes(0, 1)[:, None]
         for index, time in enumerate(instants):
-            gain = still * phasor(self.doppler[arrival] * time)[..., None, None] if time else still
-            taps = (gain * along).reshape(groups, RAYS, -1).transpose(0, 2, 1) @ self.down
-            response = self.delays @ taps.reshape(groups, -1)
-            out[:, index] = response.reshape(-1, count, *out.shape[3:]).swapaxes(0, 1)
+            gain = still * phasor(self.doppler[arrival] * time)[:, None, None] if time else still
+            taps = np.multiply(gain, along, order="C").reshape(groups, -1, RAYS) @ self.down
+            # Many small products: for one large one, BLAS would wake threads that cost more.
+            response = self.delays @ taps.reshape(groups, -1, count * self.base.rows).swapaxes(0, 1)
+            response = response.reshape(*response.shape[:2], count, -1)
+            out[:, index] = response.transpose(2, 1, 0, 3).reshape(out[:, index].shape)
 
 
 def cdl_channel(
