@@ -181,3 +181,10 @@ def test_a_guessed_noise_level_never_does_harm(count, snr_db):
 def test_refusals(call, message):
     with pytest.raises(xlab.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("paths", [1, 3])
+def test_homp_may_take_as_many_atoms_as_a_quiet_channel_needs(paths):
+    """With an atom for each antenna it is LS, so it never has to be much worse."""
+    result = nmse(["ls", "homp"], 60, snr_db=30, paths=paths)
+    assert result["homp"] < result["ls"] + 0.5

@@ -14,9 +14,9 @@ from xlab.estimation.metrics import energy
 BETA = 2.5
 """Sets how alike neighbouring rings are."""
 MOST_RINGS = 12
-FAR_ATOMS, ALL_ATOMS, MOST_ATOMS = 2, 40, 256
-"""The most atoms for each far path, for each path, and in all."""
-THRESHOLD = {-10: 8.0, 0: 6.0, 10: 5.8, 20: 4.0, 30: 1.5}
+FAR_ATOMS, MOST_ATOMS = 2, 256
+"""The most atoms for each far path, and in all."""
+THRESHOLD = {-10: 8.0, 0: 6.0, 10: 5.8, 20: 4.0, 30: 0.2}
 """The least energy, in σ², that an atom must explain at each SNR [dB]; tuned at M = 256."""
 
 
@@ -48,7 +48,7 @@ class HOMP(Estimator):
     def _pursue(self, y: Array) -> Array:
         told, (count, antennas) = self.scenario, y.shape
         atoms = polar_dictionary(antennas, told.wavelength, told.distance[0])
-        steps = min(ALL_ATOMS * told.paths, antennas, MOST_ATOMS)
+        steps = min(antennas, MOST_ATOMS)
         all_far = told.far_paths == told.paths
         far_steps = steps if all_far else min(FAR_ATOMS * told.far_paths, steps // 2)
         snr_db = 10 * np.log10(np.maximum(energy(y) / antennas - 1, 0.1))
