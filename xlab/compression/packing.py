@@ -115,9 +115,9 @@ def _layers(module: nn.Module, per_channel: bool) -> Iterator[tuple[Tensor, slic
 
 def _side(module: nn.Module) -> list[Tensor]:
     """Everything but the kernels, in order of name."""
-    vectors = [(name, value) for name, value in module.named_parameters() if value.ndim < 2]
-    state = [*vectors, *module.named_buffers()]
-    return [value.detach() for _, value in sorted(state) if value.is_floating_point()]
+    skip = kernels(module)
+    state = sorted([*module.named_parameters(), *module.named_buffers()])
+    return [v.detach() for name, v in state if name not in skip and v.is_floating_point()]
 
 
 def _half(values: Array) -> Array:

@@ -17,6 +17,11 @@ def flat_kernels(module: nn.Module) -> Array:
     return torch.cat([value.detach().flatten() for value in kernels(module).values()]).cpu().numpy()
 
 
+def sparsity(module: nn.Module) -> float:
+    """The share of kernel weights that are zero."""
+    return float(np.mean(flat_kernels(module) == 0))
+
+
 def keep_mask(weights: Array, kappa: float) -> Array:
     """False for the ⌊κ·N⌋ weights of smallest magnitude, and for those that are zero already."""
     pruned = int(kappa * weights.size + 1e-6)
@@ -32,6 +37,7 @@ def keep_mask(weights: Array, kappa: float) -> Array:
     return np.asarray(keep)
 
 
+@torch.no_grad()
 def keep_masks(module: nn.Module, kappa: float) -> dict[str, Tensor]:
     """`keep_mask` as a tensor of ones and zeros like each kernel."""
     weights = kernels(module)
@@ -53,7 +59,7 @@ class PrunedFurther(nn.Module):
     def __init__(self, module: nn.Module, share: float) -> None:
         super().__init__()
         self.module = module
-        self.masks = keep_masks(module, float(np.mean(flat_kernels(module) == 0)) + share)
+        self.masks = keep_masks(module, sparsity(module) + share)
 
     def forward(self, inputs: Tensor) -> Tensor:
         weights = {name: w * self.masks[name] for name, w in kernels(self.module).items()}
@@ -69,21 +75,23 @@ class GradualPruning:
 
     def __init__(self, module: nn.Module, kappa: float, ramp: float = 0.5) -> None:
         self.module, self.kappa, self.ramp = module, kappa, ramp
-        self.start = float(np.mean(flat_kernels(module) == 0))
+        self.start = sparsity(module)
         self.reached = -1.0
         self.masks: dict[str, Tensor] = {}
         for name, weight in kernels(module).items():
             weight.register_hook(lambda gradient, name=name: gradient * self.masks[name])
 
-    @torch.no_grad()
     def __call__(self, progress: float) -> None:
-        weights = kernels(self.module)
-        for name, mask in self.masks.items():
-            weights[name].mul_(mask)
+        self._hold()
         share = min(1.0, int(progress / self.ramp * 100) / 100)
         if share > self.reached:
             self.reached = share
             kappa = self.kappa - (self.kappa - self.start) * (1 - share) ** 3
             self.masks = keep_masks(self.module, kappa)
-        for name, weight in kernels(self.module).items():
-            weight.mul_(self.masks[name])
+            self._hold()
+
+    @torch.no_grad()
+    def _hold(self) -> None:
+        weights = kernels(self.module)
+        for name, mask in self.masks.items():
+            weights[name].mul_(mask)
