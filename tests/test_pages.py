@@ -217,3 +217,8 @@ def test_training_pauses_resumes_and_shares_its_places(tmp_path, monkeypatch):
     first.start(lesson)
     first.advance()
     assert first.steps == 2
+
+
+def test_the_beams_close_up_is_blank_past_the_end_of_the_array():
+    image = xlab.explore("near_far").page.figure("beam", angle=89, antennas=16).traces[0]
+    assert (np.isnan(image["z"]) == (image["x"] > 0)).all()

@@ -141,8 +141,9 @@ def move_user(s: Settings, x: float, y: float) -> Changes:
 
 def beam_close_up(s: Settings) -> Figure:
     offset, decades = np.linspace(-8, 8, 41), np.linspace(0, 3, 43)
-    sines = np.clip(np.sin(np.radians(s.angle)) + offset * 2 / s.antennas, -1, 1)
-    gain = decibels(array_gain(beam_of(s), sines, 10 ** decades[:, None], wavelength(s)))
+    sines = np.sin(np.radians(s.angle)) + offset * 2 / s.antennas
+    gain = array_gain(beam_of(s), sines.clip(-1, 1), 10 ** decades[:, None], wavelength(s))
+    gain = np.where(np.abs(sines) <= 1, decibels(gain), np.nan)  # no direction lies past ±90°
     image = heat("gain (dB)", gain, (-20, 0), "dB", x=offset, y=decades, zsmooth="fast")
     ring = {"symbol": "circle-open", "size": 13, "line": {"width": 2}}
     user = dots("user", [0], [np.log10(s.distance)], NEAR, **ring)

@@ -126,7 +126,7 @@ class Training:
             return plot(
                 traces,
                 axis("training time (s)", ends),
-                plots.nmse_axis(s.pooled, (-snr_db - 19, 3 - snr_db)),
+                plots.nmse_axis(s.pooled, (-snr_db - 24, 3 - snr_db)),
                 note,
             )
 
