@@ -9,7 +9,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 def side_by_side(works, rounds):
     """The best time of each, taking turns, so that a slow spell of the machine hits them all."""
-    from xlab.experiments.costs import best_time  # the page benchmarks do without torch
+    from xlab.evaluation.costs import best_time  # the page benchmarks do without torch
 
     times = {name: [] for name in works}
     for _ in range(rounds):

@@ -15,7 +15,7 @@ from shared import side_by_side, table
 
 import xlab
 from xlab.estimation.xlcnet import to_image
-from xlab.experiments.costs import best_time
+from xlab.evaluation.costs import best_time
 
 
 def observed(count, antennas):

@@ -112,3 +112,9 @@ class Tab:
 
     def note(self, key):
         return self.page.inner_text(f"[data-key={key}] footer")
+
+
+def download(tab, name):
+    with tab.page.expect_download() as event:
+        tab.press(name)
+    return event.value.path()

@@ -14,7 +14,7 @@ from xlab.compression import quantisation
 from xlab.compression.packing import pack
 from xlab.compression.pruning import flat_kernels, keep_mask
 from xlab.compression.sparse import SparseStack, accelerate
-from xlab.experiments.costs import operations
+from xlab.evaluation.costs import operations
 
 
 def round_trip(weights, bits, keep=None):

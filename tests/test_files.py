@@ -6,43 +6,13 @@ import h5py
 import numpy as np
 import pytest
 import scipy.io
+from saving import pairs, save, save_v73
 
 import xlab
 from xlab.channels.noise import white_noise
 
 H = xlab.hybrid_channel(40, paths=4, seed=0)
 Y = xlab.observe(H, 10, seed=1)
-
-
-def pairs(values):
-    return np.stack([values.real, values.imag], -1)
-
-
-def save_v73(path, **arrays):
-    """As MATLAB does: after a user block, with axes reversed and complex numbers as records."""
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for name, values in arrays.items():
-            stored = values.T
-            if np.iscomplexobj(values):
-                stored = np.rec.fromarrays([stored.real, stored.imag], names="real,imag")
-            file.create_dataset(name, data=stored, compression="gzip")
-            file[name].attrs["MATLAB_class"] = np.bytes_("double")
-
-
-def save(path, values, **others):
-    with path.open("wb") as stream:
-        match path.name.lower():
-            case "a.npy":
-                np.save(stream, values)
-            case "a.npz":
-                np.savez_compressed(stream, Channel_mat=values, **others)
-            case "v5.mat" | "v7.mat":
-                scipy.io.savemat(
-                    stream, {"Channel_mat": values, **others}, do_compression="7" in path.name
-                )
-    if path.name == "v73.mat":
-        save_v73(path, Channel_mat=values, **others)
-    return path
 
 
 @pytest.mark.parametrize("name", ["a.npy", "A.NPY", "a.Npz", "v5.mat", "v7.MAT", "v73.mat"])
@@ -165,18 +135,3 @@ def test_memory_stays_flat(tmp_path, name):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]
-
-
-@pytest.mark.parametrize(
-    "layout", [lambda v: v, pairs, lambda v: v.T], ids=["plain", "pairs", "reversed"]
-)
-def test_identify_names_profiles_and_flags_noise(tmp_path, layout):
-    csi = np.concatenate(
-        [*(xlab.cdl_channel(p, 1, seed=1) for p in "ABCDE"), white_noise((2, 13, 4, 64), 0)]
-    )
-    result = xlab.identify_file(save(tmp_path / "v73.mat", layout(csi * 1e-6)))
-    assert [row[1] for row in result.table()[1:]] == [
-        *(f"CDL-{p}" for p in "ABCDE"),
-        *["unlike all five"] * 2,
-    ]
-    assert "nearest of five fixed profiles" in " ".join(result.summary())

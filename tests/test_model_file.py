@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import xlab
-from xlab.experiments.recipes import RECIPES
-from xlab.models.library import shipped
-from xlab.models.shipped import WEIGHTS, shipped_names
+from xlab.models.loading import shipped
+from xlab.models.weight_files import WEIGHTS, shipped_names
+from xlab.recipes.table import RECIPES
 from xlab.storage import modelfile
 
 H = xlab.hybrid_channel(100, seed=0)

@@ -12,10 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xlab
-from xlab.experiments.figure import Figure
+from xlab.plotting.figure import Figure
 from xlab.ui.explore import PAGES
 from xlab.ui.page import Panel, realise
-from xlab.ui.pages.trainer import Lesson, Trainer
 from xlab.ui.scheduler import Scheduler
 
 
@@ -196,27 +195,6 @@ def test_a_newer_setting_cancels_an_older_sweep():
         assert (item[0] == scheduler.version) == (item[2].note == "new")
     assert (item[0], item[2].note) == (scheduler.version, "new")
     assert dropped.wait(30)
-
-
-def test_training_pauses_resumes_and_shares_its_places(tmp_path, monkeypatch):
-    monkeypatch.setenv("XLAB_TRAINERS", "1")
-    monkeypatch.setenv("XLAB_LOCKS", str(tmp_path))
-    lesson, first, second = (
-        Lesson("polarnet", xlab.Scenario(32), (0, 20), 600, 0),
-        Trainer(),
-        Trainer(),
-    )
-    first.start(lesson)
-    first.advance()
-    with pytest.raises(xlab.InputError, match="no place is free"):
-        second.start(lesson)
-    first.pause()
-    first.advance()
-    second.start(lesson)
-    second.reset()
-    first.start(lesson)
-    first.advance()
-    assert first.steps == 2
 
 
 def test_the_beams_close_up_is_blank_past_the_end_of_the_array():

@@ -7,10 +7,11 @@ import pytest
 import torch
 
 import xlab
-from xlab.experiments.denoising import Denoising, epoch_rows
-from xlab.experiments.recipes import RECIPES, paper_recipe
-from xlab.experiments.run import Run
-from xlab.experiments.tuning import tuning_recipe
+from xlab.recipes.denoising import Denoising, epoch_rows
+from xlab.recipes.estimators import paper_recipe
+from xlab.recipes.run import Run
+from xlab.recipes.table import RECIPES
+from xlab.recipes.tuning import tuning_recipe
 from xlab.training.loop import train
 from xlab.training.plan import Plan
 

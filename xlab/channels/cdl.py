@@ -15,6 +15,7 @@ from xlab.channels.panel import PATTERNS, Panel
 from xlab.checks import Array, InputError, Seed
 
 PROFILES = ("A", "B", "C", "D", "E")
+CLASSES = [f"CDL-{profile}" for profile in PROFILES]
 TABLE_II_DELAY_SPREAD = dict(zip(PROFILES, (129e-9, 634e-9, 634e-9, 65e-9, 65e-9), strict=True))
 RAYS = 20
 BLOCK = 24

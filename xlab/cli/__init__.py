@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from xlab.cli import classroom, data, models
+from xlab.cli import classroom, estimate, generate, identify, models, reproduce
 
 app = typer.Typer(
     help="A lab for very large antenna arrays.",
@@ -18,10 +18,10 @@ for command in (
     classroom.lab,
     models.train,
     models.compress,
-    data.estimate,
-    data.identify,
-    data.generate,
-    data.reproduce,
+    estimate.estimate,
+    identify.identify,
+    generate.generate,
+    reproduce.reproduce,
 ):
     app.command()(command)
 

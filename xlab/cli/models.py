@@ -46,8 +46,9 @@ def train(
         raise checks.InputError("the paper's preset trains xlcnet on its own channels")
     if snr_db is not None and preset != "paper":
         raise checks.InputError("--snr-db goes with --preset paper; the fast one covers every SNR")
-    from xlab.experiments.recipes import RECIPES, paper_recipe
-    from xlab.experiments.tuning import tuning_recipe
+    from xlab.recipes.estimators import paper_recipe
+    from xlab.recipes.table import RECIPES
+    from xlab.recipes.tuning import tuning_recipe
 
     if preset == "paper":
         recipe = paper_recipe(
@@ -84,22 +85,22 @@ def compress(
     check_output(output, model, data)
     if data and minutes is None:
         raise checks.InputError("--data is for fine-tuning; give --minutes too")
-    from xlab.experiments.tuning import tuning_recipe
-    from xlab.models import library
-    from xlab.models.shipped import nearest_rung, shipped_names
+    from xlab.models import compressing
+    from xlab.models.weight_files import nearest_rung, shipped_names
+    from xlab.recipes.tuning import tuning_recipe
 
-    result = library.compress(model, kappa, bits, quantiser=quantiser)
+    result = compressing.compress(model, kappa, bits, quantiser=quantiser)
     if minutes is not None:
         start = nearest_rung(model, kappa) if model in shipped_names() else model
         recipe = tuning_recipe(start, kappa, _channels(data, variable, transpose))
-        result = library.compress(
+        result = compressing.compress(
             _run(recipe.within(60 * minutes), output), kappa, bits, quantiser=quantiser
         )
     _finish(result, output)
 
 
 def _channels(path: Path | None, variable: str | None, transpose: bool) -> Any:
-    from xlab.experiments.files import open_channels
+    from xlab.userdata.estimate import open_channels
 
     if path is None:
         return None
@@ -109,7 +110,7 @@ def _channels(path: Path | None, variable: str | None, transpose: bool) -> Any:
 
 
 def _run(recipe: Any, output: Path) -> Any:
-    from xlab.experiments.run import Run
+    from xlab.recipes.run import Run
     from xlab.training.loop import best_device
 
     run, checkpoint = Run(recipe), output.with_name(f"{output.name}.checkpoint")
@@ -140,7 +141,7 @@ def _run(recipe: Any, output: Path) -> Any:
 
 
 def _finish(model: Any, output: Path) -> None:
-    from xlab.experiments.costs import size_text
+    from xlab.evaluation.costs import size_text
 
     model.save(output)
     print(

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Seed = Annotated[int, Option(help="Seed of the random draws.")]
@@ -27,3 +27,12 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=1)
         yield lambda share, text=label: bar.update(task, completed=share, description=text)
+
+
+Input = Annotated[Path, Argument(help="A .npy, .npz or .mat file.")]
+
+
+def print_table(rows: list[list[Any]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(str(cell).ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip())

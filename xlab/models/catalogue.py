@@ -67,7 +67,7 @@ ESTIMATORS = {
     "match": Method(
         "XLCNet, match training",
         "#8E6FD8",
-        "xlab.models.lookup:match_trained",
+        "xlab.models.by_name:match_trained",
         "σ², L, field type",
         ("paths", "far_paths"),
         marker="circle-open",
@@ -128,3 +128,6 @@ NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS).items() if row
 
 COMPRESSED_COLOUR = "#CC79A7"
 """A network after pruning and quantisation."""
+
+BOUND = "bound"
+"""Stands among the estimators for the Cramér-Rao bound."""

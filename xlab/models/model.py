@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import nn
 
-from xlab.checks import Array, InputError
+from xlab.checks import Array
 from xlab.compression.packing import Packed
 from xlab.compression.pruning import kernels
 from xlab.compression.quantisation import dequantise
 from xlab.estimation.base import Estimator
-from xlab.identification.eigen import SHAPE, csi_array, unit_power
-from xlab.models.catalogue import ESTIMATORS, NETWORKS
+from xlab.models.catalogue import NETWORKS
 from xlab.storage import modelfile
 from xlab.storage.files import PathLike, replacing
 
@@ -125,31 +123,3 @@ class NetworkEstimator(Model, Estimator):
         with torch.inference_mode():
             parts = [network(torch.from_numpy(y[i : i + block])) for i in range(0, len(y), block)]
         return np.concatenate([part.numpy() for part in parts])
-
-
-class NetworkIdentifier(Model):
-    """A model that is called as `csi -> probabilities`."""
-
-    def __call__(self, csi: ArrayLike) -> Array:
-        """The probabilities of CDL-A to CDL-E, for one 13×4×64 sample or a stack of them."""
-        return self.scores(csi)[..., :5].softmax(-1).numpy()
-
-    def scores(self, csi: ArrayLike) -> torch.Tensor:
-        """The network's logits."""
-        csi = csi_array(csi)
-        samples = csi.reshape(-1, *SHAPE)
-        if not len(samples):
-            raise InputError("the CSI holds no samples")
-        block = 16 if self.name == "csi" else 128  # feature maps stay in the cache
-        features: Any = self.network.features
-        with torch.inference_mode():
-            scores = [
-                self.network(torch.from_numpy(features(unit_power(samples[start : start + block]))))
-                for start in range(0, len(samples), block)
-            ]
-            return torch.cat(scores).reshape(*csi.shape[:-3], -1)
-
-
-def make_model(name: str, packed: Packed, record: dict[str, Any]) -> Model:
-    """The model of the kind that `name` is."""
-    return (NetworkEstimator if name in ESTIMATORS else NetworkIdentifier)(name, packed, record)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import anywidget
 
-from xlab.experiments.figure import PLOTLY_JS
+from xlab.plotting.figure import PLOTLY_JS
 
 
 class Board(anywidget.AnyWidget):

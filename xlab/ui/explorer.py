@@ -15,7 +15,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from xlab import checks
-from xlab.experiments.figure import Figure
+from xlab.plotting.figure import Figure
 from xlab.ui.board import Board
 from xlab.ui.page import Changes, Download, Page, Panel, Settings, reason
 from xlab.ui.scheduler import Scheduler

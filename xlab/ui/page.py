@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from xlab import checks
 from xlab.checks import InputError
-from xlab.experiments.figure import Figure
+from xlab.plotting.figure import Figure
 from xlab.ui.controls import Choice, Control, Slider
 
 Settings = SimpleNamespace

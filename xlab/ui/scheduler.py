@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from xlab.experiments.figure import Figure
+from xlab.plotting.figure import Figure
 from xlab.ui.page import Frame, Panel, Settings, realise
 
 SETTLE = 0.25

@@ -17,7 +17,7 @@ from traitlets.config import Config
 from voila.app import Voila
 
 from xlab.checks import InputError, brief
-from xlab.experiments.figure import PLOTLY_JS
+from xlab.plotting.figure import PLOTLY_JS
 from xlab.ui import notebooks
 
 INDEX = "/voila/render/index.ipynb"

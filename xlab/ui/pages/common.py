@@ -11,9 +11,9 @@ from xlab.channels.hybrid import Paths, Scenario
 from xlab.channels.noise import observe
 from xlab.checks import Array
 from xlab.estimation.metrics import nmse_db
-from xlab.experiments.figure import INK, Figure, axis, decibels, line, plot, signed
-from xlab.experiments.montecarlo import MonteCarlo
+from xlab.evaluation.montecarlo import MonteCarlo
 from xlab.models.catalogue import ESTIMATORS
+from xlab.plotting.figure import INK, Figure, axis, decibels, line, plot, signed
 from xlab.ui.controls import Slider, Span, Switch
 from xlab.ui.page import Changes, Frame, Settings
 

@@ -8,13 +8,22 @@ from typing import Any
 import numpy as np
 
 from xlab.channels.noise import noise_variance
-from xlab.experiments import plots, shrinking
-from xlab.experiments.figure import INK, Figure, axis, dots, plot
-from xlab.experiments.shrinking import BASELINES, PAPER_KAPPAS, Compressed
-from xlab.experiments.sweep import Point, Sweep
+from xlab.evaluation.estimation_sweep import Point, Sweep
+from xlab.figures.compression import (
+    BASELINES,
+    PAPER_KAPPAS,
+    Compressed,
+    bits_figure,
+    bits_models,
+    model_sweep,
+)
+from xlab.figures.compression import BITS as SWEPT_BITS
+from xlab.figures.estimation import across_models, nmse_axis, progress
+from xlab.models.by_name import estimator
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
-from xlab.models.lookup import estimator
-from xlab.models.shipped import ladder
+from xlab.models.weight_files import ladder
+from xlab.plotting.curves import level
+from xlab.plotting.figure import INK, Figure, axis, dots, plot
 from xlab.ui.controls import Choice, Slider, Stops, Switch
 from xlab.ui.page import Download, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common, weights
@@ -62,7 +71,7 @@ PRESETS = {
     "Prune with no fine-tuning": {"kappa": 0.5, "bits": "float", "fine_tuned": False},
     "polarnet in 8 kB": {"network": "polarnet", "kappa": 0.0, "bits": 6},
 }
-_sweep = lru_cache(6)(shrinking.model_sweep)
+_sweep = lru_cache(6)(model_sweep)
 
 
 def chosen(s: Settings) -> Compressed:
@@ -118,10 +127,10 @@ def against_bits(s: Settings) -> Iterator[Frame]:
         *(replace(family, kappa=k) for k in PAPER_KAPPAS if s.baselines and k != s.kappa),
     ]
     references = [*(BASELINES if s.baselines else ["ls"]), s.network]
-    sweep = sweep_of(s, [*shrinking.bits_models(families, references), chosen(s)])
+    sweep = sweep_of(s, [*bits_models(families, references), chosen(s)])
 
     def figure() -> Figure:
-        result = shrinking.bits_figure(sweep, families, references, s.pooled, limits(s))
+        result = bits_figure(sweep, families, references, s.pooled, limits(s))
         result.note += f" {cautions(s, references)}"
         return with_present(s, sweep, result, chosen(s).bits or 16.3)
 
@@ -134,11 +143,11 @@ def against_kappa(s: Settings) -> Iterator[Frame]:
 
     def figure() -> Figure:
         traces = [
-            plots.level(
+            level(
                 "LS", KAPPAS, sweep.interval("ls", s.pooled)[0, 0], ESTIMATORS["ls"].colour, "solid"
             )
         ]
-        traces += plots.across_models(f"b = {s.bits}", KAPPAS, sweep, models, s.pooled)
+        traces += across_models(f"b = {s.bits}", KAPPAS, sweep, models, s.pooled)
         if s.fine_tuned:
             rungs = list(ladder(s.network))
             values = traces[-1]["y"][np.isin(KAPPAS, rungs)]
@@ -153,15 +162,13 @@ def against_kappa(s: Settings) -> Iterator[Frame]:
                 )
             )
         note = (
-            plots.progress(sweep, sweep.draws, DRAWS)
+            progress(sweep, sweep.draws, DRAWS)
             + " Between rungs nothing is retrained." * s.fine_tuned
         )
         return with_present(
             s,
             sweep,
-            plot(
-                traces, axis(KAPPA.label, (-0.03, 1.02)), plots.nmse_axis(s.pooled, limits(s)), note
-            ),
+            plot(traces, axis(KAPPA.label, (-0.03, 1.02)), nmse_axis(s.pooled, limits(s)), note),
             s.kappa,
         )
 
@@ -187,7 +194,7 @@ def against_size(s: Settings) -> Iterator[Frame]:
 
     def figure() -> Figure:
         traces = [
-            plots.level(
+            level(
                 "LS",
                 (1, 2000),
                 sweep.interval("ls", s.pooled)[0, 0],
@@ -197,7 +204,7 @@ def against_size(s: Settings) -> Iterator[Frame]:
         ]
         for name, family in families.items():
             row = ESTIMATORS[name]
-            traces += plots.across_models(
+            traces += across_models(
                 row.title,
                 [sizes[m] for m in family],
                 sweep,
@@ -213,11 +220,11 @@ def against_size(s: Settings) -> Iterator[Frame]:
             }
         note = (
             f"Each network at b = {s.bits}, along its ladder; the labels are κ. "
-            f"{plots.progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
+            f"{progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
         )
         x = axis("size of the real file (kB)", (1, 2000), log=True)
         return with_present(
-            s, sweep, plot(traces, x, plots.nmse_axis(s.pooled, limits(s)), note), sizes[chosen(s)]
+            s, sweep, plot(traces, x, nmse_axis(s.pooled, limits(s)), note), sizes[chosen(s)]
         )
 
     for model in models:
@@ -281,7 +288,7 @@ def page() -> Page:
             "bits",
             "NMSE against b",
             against_bits,
-            lambda s: sweep_code(s, f"[{chosen(s).code(bits='b')} for b in {shrinking.BITS}]"),
+            lambda s: sweep_code(s, f"[{chosen(s).code(bits='b')} for b in {SWEPT_BITS}]"),
             streams=True,
         ),
         Panel(

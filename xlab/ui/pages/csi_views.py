@@ -4,8 +4,8 @@ import numpy as np
 
 from xlab.channels.cdl import CdlLink
 from xlab.checks import Array
-from xlab.experiments.figure import Figure, axis, decibels, heat, line, plot
 from xlab.identification.eigen import eigen
+from xlab.plotting.figure import Figure, axis, decibels, heat, line, plot
 
 BLOCKS = "resource block"
 

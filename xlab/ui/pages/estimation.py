@@ -8,8 +8,13 @@ import numpy as np
 
 from xlab.channels.noise import noise_variance
 from xlab.checks import Array
-from xlab.experiments import plots
-from xlab.experiments.figure import (
+from xlab.evaluation.estimation_sweep import Point, Sweep, checked_estimate, resolve
+from xlab.evaluation.montecarlo import explain, labelled
+from xlab.figures.estimation import AXIS_TITLES, nmse_curves, progress
+from xlab.models.by_name import estimator
+from xlab.models.catalogue import BOUND, ESTIMATORS
+from xlab.plotting.curves import curve, styles
+from xlab.plotting.figure import (
     DIVERGING,
     INK,
     Figure,
@@ -21,10 +26,6 @@ from xlab.experiments.figure import (
     plot,
     signed,
 )
-from xlab.experiments.montecarlo import explain, labelled
-from xlab.experiments.sweep import BOUND, Point, Sweep, checked_estimate, resolve
-from xlab.models.catalogue import ESTIMATORS
-from xlab.models.lookup import estimator
 from xlab.ui.controls import Choice, Several
 from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common
@@ -68,7 +69,7 @@ class Estimation:
             for label, method in own.items()
         }
         self.methods = {name: name for name in (*ESTIMATORS, BOUND)} | self.own
-        self.styles = plots.styles(self.methods)
+        self.styles = styles(self.methods)
         self._sweep, self._estimate = (
             lru_cache(8)(self._new_sweep),
             lru_cache(32)(self._new_estimate),
@@ -121,7 +122,7 @@ class Estimation:
         sweep = self.sweep(s, over)
 
         def figure() -> Figure:
-            result = plots.nmse_curves(
+            result = nmse_curves(
                 sweep,
                 s.pooled,
                 (-48, 13) if over == "snr_db" else (-s.snr_db - 23, 5 - s.snr_db),
@@ -141,7 +142,7 @@ class Estimation:
         def figure() -> Figure:
             perfect = sweep.spectral_efficiency(BOUND, perfect=True)
             traces = [
-                plots.curve(
+                curve(
                     self.styles[label],
                     sweep.values,
                     sweep.spectral_efficiency(label) if rate else sweep.beam_gain_db(label),
@@ -166,9 +167,9 @@ class Estimation:
             note = (
                 "The beam points along the estimate, and data is sent at the pilot's power."
                 if rate
-                else plots.progress(sweep, sweep.draws, DRAWS)
+                else progress(sweep, sweep.draws, DRAWS)
             )
-            return plot(traces, axis(plots.AXIS_TITLES["snr_db"]), y, note, shapes=[mark(s.snr_db)])
+            return plot(traces, axis(AXIS_TITLES["snr_db"]), y, note, shapes=[mark(s.snr_db)])
 
         return common.streamed(sweep, figure)
 
@@ -192,7 +193,7 @@ class Estimation:
                 )
             note = (
                 f"{'Pooled' if s.pooled else 'The paper’s'} NMSE at {s.snr_db} dB. "
-                f"{plots.progress(sweep, sweep.draws, DRAWS)}"
+                f"{progress(sweep, sweep.draws, DRAWS)}"
             )
             return Figure(table=rows, note=note)
 

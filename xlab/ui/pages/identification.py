@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from xlab.channels.cdl import PROFILES, los_probability
+from xlab.channels.cdl import CLASSES, PROFILES, los_probability
 from xlab.checks import Array, InputError
-from xlab.experiments import plots
-from xlab.experiments.figure import Figure, axis, bars, line, plot
-from xlab.experiments.plots import CLASSES
-from xlab.experiments.shrinking import Compressed
-from xlab.experiments.trial import Trial
+from xlab.evaluation.identification_sweep import IdentificationSweep
+from xlab.figures.compression import Compressed
+from xlab.figures.estimation import progress
+from xlab.figures.identification import accuracy_curves, confusion_matrix, identifier_costs
+from xlab.models.by_name import identifier
 from xlab.models.catalogue import COMPRESSED_COLOUR, IDENTIFIERS
-from xlab.models.lookup import identifier
+from xlab.plotting.figure import Figure, axis, bars, line, plot
 from xlab.ui.controls import Choice, Slider, Stops
 from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common, csi_views
@@ -100,12 +100,12 @@ def model_of(method: Any) -> Any:
 @lru_cache(6)
 def _trial(
     methods: tuple[Any, ...], values: tuple[int | None, ...], count: int, seed: int, **link: Any
-) -> Trial:
+) -> IdentificationSweep:
     callables = {m: m if isinstance(m, str) else (lambda csi, m=m: m.model()(csi)) for m in methods}
-    return Trial(callables, values, count, seed, **link)
+    return IdentificationSweep(callables, values, count, seed, **link)
 
 
-def trial(s: Settings) -> Trial:
+def trial(s: Settings) -> IdentificationSweep:
     return _trial((chosen(s),), (snr(s),), DRAWS, s.seed, **link(s))
 
 
@@ -129,10 +129,10 @@ def confusion(s: Settings) -> Iterator[Frame]:
     def figure() -> Figure:
         counts = run.confusion(chosen(s))
         note = (
-            f"{plots.progress(run, counts.sum(), 5 * DRAWS, 'samples')} Click a cell to see one. "
+            f"{progress(run, counts.sum(), 5 * DRAWS, 'samples')} Click a cell to see one. "
             f"{caution(s, s.identifier)}"
         )
-        return plots.confusion_matrix(counts, note)
+        return confusion_matrix(counts, note)
 
     return common.streamed(run, figure)
 
@@ -173,7 +173,7 @@ def accuracy(s: Settings) -> Iterator[Frame]:
     run = _trial(tuple(rows), SNR_DB, CURVE_DRAWS, s.seed, **link(s))
 
     def figure() -> Figure:
-        result = plots.accuracy_curves(run, rows)
+        result = accuracy_curves(run, rows)
         result.note += (
             " The paper's two networks trained on clean Table II channels; only robust trained "
             "on other set-ups."
@@ -185,8 +185,6 @@ def accuracy(s: Settings) -> Iterator[Frame]:
 
 def costs(s: Settings) -> Iterator[Frame]:
     yield Figure(note="Timing the networks…")
-    from xlab.experiments.costs import identifier_costs
-
     models = {row.title: identifier(name) for name, row in IDENTIFIERS.items()}
     if chosen(s) != s.identifier:
         models[f"C-{IDENTIFIERS[s.identifier].label}, κ = {s.kappa:g}, b = {s.bits}"] = chosen(

@@ -6,7 +6,7 @@ from xlab.channels.focus import array_gain, phase_across, polar_spectrum
 from xlab.channels.geometry import SPEED_OF_LIGHT, aperture, beams, boundaries, steering
 from xlab.channels.hybrid import Paths, Scenario
 from xlab.checks import Array
-from xlab.experiments.figure import (
+from xlab.plotting.figure import (
     INK,
     Figure,
     axis,

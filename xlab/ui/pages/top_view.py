@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xlab.checks import Array
-from xlab.experiments.figure import FAINT, Figure, Trace, heat, plot
+from xlab.plotting.figure import FAINT, Figure, Trace, heat, plot
 
 REACH = (0.1, 10_000.0)
 """The distances at the centre and on the rim [m]."""

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from xlab.channels.hybrid import Scenario
 from xlab.checks import InputError
-from xlab.experiments.sweep import Point, Sweep
+from xlab.evaluation.estimation_sweep import Point, Sweep
 
 CHECK_DRAWS = 48
 
@@ -96,8 +96,8 @@ class Trainer:
 
     def advance(self) -> None:
         """One training step, and now and then a score."""
-        from xlab.experiments.run import Run
-        from xlab.experiments.tuning import scenario_recipe
+        from xlab.recipes.run import Run
+        from xlab.recipes.tuning import scenario_recipe
 
         with self._lock:
             if not (self.running and (lesson := self.lesson)):

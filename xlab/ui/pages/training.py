@@ -8,10 +8,11 @@ from typing import Any
 from xlab.channels.hybrid import Scenario
 from xlab.channels.noise import noise_variance
 from xlab.checks import InputError
-from xlab.experiments import plots
-from xlab.experiments.figure import Figure, axis, line, plot, signed
-from xlab.experiments.sweep import BOUND, Point, Sweep
-from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+from xlab.evaluation.estimation_sweep import Point, Sweep
+from xlab.figures.estimation import nmse_axis, nmse_curves
+from xlab.models.catalogue import BOUND, COMPRESSED_COLOUR, ESTIMATORS
+from xlab.plotting.curves import level, styles
+from xlab.plotting.figure import Figure, axis, line, plot, signed
 from xlab.ui.controls import Choice, Span
 from xlab.ui.page import Changes, Download, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common
@@ -20,7 +21,7 @@ from xlab.ui.pages.trainer import CHECK_DRAWS, Lesson, Trainer
 
 TEST_DRAWS = 200
 YOURS = "your network"
-REFERENCES = plots.styles({name: name for name in ("ls", "xlcnet", BOUND)})
+REFERENCES = styles({name: name for name in ("ls", "xlcnet", BOUND)})
 CONTROLS = [
     Choice(
         "network",
@@ -104,7 +105,7 @@ class Training:
             shown, history = self.shown(s), list(self.trainer.history)
             ends, snr_db = (0, shown.seconds), shown.check.snr_db
             traces = [
-                plots.level(
+                level(
                     row.title + ", shipped" * bool(row.trained),
                     ends,
                     references().interval(name, s.pooled)[0, 0],
@@ -126,7 +127,7 @@ class Training:
             return plot(
                 traces,
                 axis("training time (s)", ends),
-                plots.nmse_axis(s.pooled, (-snr_db - 24, 3 - snr_db)),
+                nmse_axis(s.pooled, (-snr_db - 24, 3 - snr_db)),
                 note,
             )
 
@@ -169,7 +170,7 @@ class Training:
         )
 
         def figure() -> Figure:
-            result = plots.nmse_curves(sweep, s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
+            result = nmse_curves(sweep, s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
             saw = (
                 f"L = {shown.scenario.paths}, L0 = {shown.scenario.far_paths}, "
                 f"{shown.scenario.distance[0]:g} to {shown.scenario.distance[1]:g} m and "

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from xlab.checks import Array
-from xlab.experiments.figure import FAINT, INK, Figure, axis, bars, line, plot
-from xlab.experiments.shrinking import Compressed
+from xlab.figures.compression import Compressed
+from xlab.models.by_name import estimator
 from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
-from xlab.models.lookup import estimator
+from xlab.plotting.figure import FAINT, INK, Figure, axis, bars, line, plot
 from xlab.ui.page import Frame
 
 LOADING = Figure(note="Loading the network…")
@@ -79,9 +79,9 @@ def sparsity(settings: Compressed) -> Iterator[Frame]:
 
 
 def costs(settings: Compressed, antennas: int) -> Iterator[Frame]:
-    if "xlab.experiments.costs" not in sys.modules:
+    if "xlab.evaluation.costs" not in sys.modules:
         yield LOADING
-    from xlab.experiments.costs import ideal_bytes, operations, seconds_each, size_text
+    from xlab.evaluation.costs import ideal_bytes, operations, seconds_each, size_text
 
     label, models = (
         NETWORKS[settings.network].label,

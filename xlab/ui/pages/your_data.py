@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from xlab.checks import InputError, brief
-from xlab.experiments.datasets import cdl_set, hybrid_set
-from xlab.experiments.figure import Figure, axis, bars, plot
-from xlab.experiments.files import Estimated, Identified, estimate_file, identify_file
 from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
+from xlab.plotting.figure import Figure, axis, bars, plot
 from xlab.storage.arrays import save_arrays, suffix
 from xlab.ui.controls import Choice, Switch, Words
 from xlab.ui.page import Download, Frame, Page, Panel, Settings, View
 from xlab.ui.pages import common
+from xlab.userdata.datasets import cdl_set, hybrid_set
+from xlab.userdata.estimate import Estimated, estimate_file
+from xlab.userdata.identify import Identified, identify_file
 
 CONTROLS = [
     Choice(

@@ -11,10 +11,10 @@ from xlab import checks
 from xlab.channels.cdl import PROFILES, CdlLink
 from xlab.channels.noise import observe
 from xlab.checks import Array
-from xlab.experiments.montecarlo import Block, MonteCarlo, blocks, labelled
+from xlab.evaluation.montecarlo import Block, MonteCarlo, blocks, labelled
 from xlab.identification.eigen import unit_power
+from xlab.models.by_name import identifier
 from xlab.models.catalogue import IDENTIFIERS
-from xlab.models.lookup import identifier
 
 
 @lru_cache(5)
@@ -34,7 +34,7 @@ def _answers(method: Any, links: list[CdlLink], block: Block, snr_db: float | No
     return checks.finite_array("its answer", method(csi)).argmax(1).reshape(5, block.size)
 
 
-class Trial(MonteCarlo):
+class IdentificationSweep(MonteCarlo):
     """Each identifier's answer for each draw of each profile. An SNR of None is clean CSI."""
 
     def __init__(
@@ -89,13 +89,13 @@ def identification_sweep(
     seed: int = 0,
     executor: Executor | None = None,
     **link: Any,
-) -> Trial:
+) -> IdentificationSweep:
     """Compare identifiers on the same `count` draws of each profile, at each SNR.
 
     `identifiers` is a list, or a mapping from labels, of names or callables. Other keywords are
     the fields of `CdlLink`. Each sample is scaled to unit power before its noise is added.
     """
-    trial = Trial(identifiers, snr_db, count, seed, **link)
+    trial = IdentificationSweep(identifiers, snr_db, count, seed, **link)
     for method in trial.methods.values():
         if isinstance(method, str):
             checks.choice("identifier", method, IDENTIFIERS)

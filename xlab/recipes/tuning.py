@@ -6,11 +6,12 @@ from typing import Any
 from xlab import checks
 from xlab.channels.hybrid import Scenario
 from xlab.checks import Array, InputError
-from xlab.experiments.denoising import Denoising, Recorded
-from xlab.experiments.recipes import CNN_TUNING, POLAR_TUNING, RECIPES, paper_recipe
-from xlab.experiments.run import Recipe, Run
 from xlab.models.catalogue import ESTIMATORS, NETWORKS
-from xlab.models.library import find
+from xlab.models.loading import find
+from xlab.recipes.denoising import Denoising, Recorded
+from xlab.recipes.estimators import CNN_TUNING, POLAR_TUNING, paper_recipe
+from xlab.recipes.run import Recipe, Run
+from xlab.recipes.table import RECIPES
 
 TRAINABLE = [name for name in ESTIMATORS if name in NETWORKS]
 OWN_DATA = "own data"

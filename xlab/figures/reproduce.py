@@ -6,15 +6,17 @@ from functools import cached_property, partial
 from typing import Any
 
 from xlab.channels.hybrid import Scenario
-from xlab.experiments import papers, plots, shrinking
-from xlab.experiments.costs import ideal_bytes, identifier_costs, seconds_each, size_text
-from xlab.experiments.figure import Figure, signed
-from xlab.experiments.montecarlo import MonteCarlo
-from xlab.experiments.shrinking import BASELINES, Compressed
-from xlab.experiments.sweep import BOUND, Point, Sweep
-from xlab.experiments.trial import Trial
-from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
-from xlab.models.lookup import identifier
+from xlab.evaluation.costs import ideal_bytes, seconds_each, size_text
+from xlab.evaluation.estimation_sweep import Point, Sweep
+from xlab.evaluation.identification_sweep import IdentificationSweep
+from xlab.evaluation.montecarlo import MonteCarlo
+from xlab.figures import papers
+from xlab.figures.compression import BASELINES, Compressed, bits_figure, bits_models, model_sweep
+from xlab.figures.estimation import nmse_curves
+from xlab.figures.identification import accuracy_curves, confusion_matrix, identifier_costs
+from xlab.models.by_name import identifier
+from xlab.models.catalogue import BOUND, ESTIMATORS, IDENTIFIERS
+from xlab.plotting.figure import Figure, signed
 
 SNR_DB = (-10, -5, 0, 5, 10, 15, 20, 25, 30)
 NOISY_SNR_DB = (0, 5, *papers.TABLE_III_SNR_DB)
@@ -44,7 +46,7 @@ class Reproduction:
         for paths in (3, 6):
             point = Point(Scenario(paths=paths, far_paths=paths * far), 10)
             sweep = Sweep([*ESTIMATORS, BOUND], point, "snr_db", SNR_DB, self.count, self.seed)
-            figures[f"L = {paths}"] = plots.nmse_curves(self._run(sweep), pooled=False)
+            figures[f"L = {paths}"] = nmse_curves(self._run(sweep), pooled=False)
         return figures
 
     def against_bits(self) -> Figures:
@@ -52,11 +54,11 @@ class Reproduction:
         for quantiser, title in (("layer", "the paper's quantiser"), ("channel", "our quantiser")):
             families = [Compressed("xlcnet", kappa, None, quantiser) for kappa in (0.9, 0.8)]
             models, point = (
-                shrinking.bits_models(families, references),
+                bits_models(families, references),
                 Point(Scenario(paths=3, far_paths=0), 10),
             )
-            sweep = self._run(shrinking.model_sweep(models, point, self.count, self.seed))
-            figures[title] = shrinking.bits_figure(sweep, families, references, False, (-18, 2))
+            sweep = self._run(model_sweep(models, point, self.count, self.seed))
+            figures[title] = bits_figure(sweep, families, references, False, (-18, 2))
         return figures
 
     def weights_and_time(self) -> Figures:
@@ -84,19 +86,21 @@ class Reproduction:
         return {"": Figure(table=rows, note=note)}
 
     @cached_property
-    def _clean(self) -> Trial:
-        return self._run(Trial(list(IDENTIFIERS), [None], self.count, self.seed))
+    def _clean(self) -> IdentificationSweep:
+        return self._run(IdentificationSweep(list(IDENTIFIERS), [None], self.count, self.seed))
 
     @cached_property
-    def _noisy(self) -> Trial:
-        return self._run(Trial(list(IDENTIFIERS), NOISY_SNR_DB, self.count, self.seed))
+    def _noisy(self) -> IdentificationSweep:
+        return self._run(
+            IdentificationSweep(list(IDENTIFIERS), NOISY_SNR_DB, self.count, self.seed)
+        )
 
     def confusion(self) -> Figures:
         note = f"Clean CSI. The paper prints {papers.CLEAN_ACCURACY}%."
-        return {"": plots.confusion_matrix(self._clean.confusion("emev"), note)}
+        return {"": confusion_matrix(self._clean.confusion("emev"), note)}
 
     def against_noise(self) -> Figures:
-        return {"": plots.accuracy_curves(self._noisy)}
+        return {"": accuracy_curves(self._noisy)}
 
     def accuracy_table(self) -> Figures:
         rows: list[list[Any]] = [["accuracy (%)", *(f"{snr} dB" for snr in NOISY_SNR_DB), "clean"]]

@@ -14,8 +14,8 @@ from xlab import checks
 from xlab.compression.packing import pack
 from xlab.compression.pruning import GradualPruning, PrunedFurther
 from xlab.estimation.xlcnet import XLCNet
-from xlab.models.library import find
-from xlab.models.model import Model, make_model, new_network
+from xlab.models.loading import find, make_model
+from xlab.models.model import Model, new_network
 from xlab.training.loop import Step, best_device, train
 from xlab.training.plan import Plan
 

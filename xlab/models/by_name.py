@@ -8,7 +8,7 @@ from xlab import checks
 from xlab.channels.hybrid import Scenario
 from xlab.checks import InputError
 from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS, NETWORKS, Method
-from xlab.models.shipped import shipped_names
+from xlab.models.weight_files import shipped_names
 from xlab.storage.files import PathLike
 
 
@@ -43,7 +43,7 @@ def named_or_loaded(method: PathLike, table: Mapping[str, Method]) -> Any:
     if not Path(method).is_file():
         allowed, got = ", ".join(table), checks.brief(str(method))
         raise InputError(f"method must be a model file or one of {allowed}; got {got}")
-    from xlab.models.library import load
+    from xlab.models.loading import load
 
     model = load(method)
     checks.choice(f"the network in {method}", model.name, [n for n in table if n in NETWORKS])
@@ -59,6 +59,6 @@ def match_trained(paths: int = 6, far_paths: int = 0) -> Any:
 
 
 def _network(name: str) -> Any:
-    from xlab.models.library import shipped
+    from xlab.models.loading import shipped
 
     return shipped(name)

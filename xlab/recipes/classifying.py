@@ -13,9 +13,9 @@ from xlab.channels.cdl import PROFILES, CdlLink
 from xlab.channels.geometry import phasor
 from xlab.channels.noise import white_noise
 from xlab.checks import Array
-from xlab.experiments.denoising import epoch_rows
 from xlab.identification.eigen import SHAPE, unit_power
 from xlab.models.model import skeleton
+from xlab.recipes.denoising import epoch_rows
 
 SPLIT = {"train": 6500, "validation": 1500, "test": 2000}
 """Samples of each profile: the paper's 10,000, stratified 65:15:20."""

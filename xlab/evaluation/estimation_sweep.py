@@ -1,8 +1,5 @@
 """Estimators compared on the same random channels, along one setting."""
 
-import inspect
-import sys
-import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
@@ -19,16 +16,13 @@ from xlab.checks import Array, InputError
 from xlab.estimation.base import AnyEstimator
 from xlab.estimation.bound import cramer_rao
 from xlab.estimation.metrics import beam_gain, energy, nmse_interval, spectral_efficiency
-from xlab.experiments.montecarlo import Block, MonteCarlo, blocks, labelled
-from xlab.models.catalogue import ESTIMATORS
-from xlab.models.lookup import for_scenario
+from xlab.estimation.modules import arguments, call_module, is_module
+from xlab.evaluation.montecarlo import Block, MonteCarlo, blocks, labelled
+from xlab.models.by_name import for_scenario
+from xlab.models.catalogue import BOUND, ESTIMATORS
 
 AXES = ("snr_db", "distance", "paths", "antennas")
-BOUND = "bound"
-"""Stands among the estimators for the Cramér-Rao bound."""
 ERROR, POWER, GAIN, SECONDS = range(4)
-_MODES = threading.RLock()
-"""A user's module is put in eval mode and back, which two threads must not interleave."""
 
 
 @dataclass(frozen=True)
@@ -58,43 +52,17 @@ def _draw(point: Point, block: Block) -> tuple[Paths, Array, Array]:
     return paths, channels, observe(channels, point.snr_db, block.generator(1))
 
 
-def _arguments(function: Callable[..., Any]) -> int:
-    """How many positional arguments it needs; two if it takes any number."""
-    parameters = inspect.signature(function).parameters.values()
-    if any(p.kind is p.VAR_POSITIONAL or p.name == "noise_var" for p in parameters):
-        return 2
-    return sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
-
-
-def _is_module(method: Any) -> bool:
-    return isinstance(method, getattr(sys.modules.get("torch.nn"), "Module", ()))
-
-
-def _call_module(module: Any, y: Array, noise_var: float) -> Any:
-    import torch
-
-    device = next(module.parameters(), torch.zeros(())).device
-    inputs = (torch.from_numpy(y).to(device), noise_var)[: _arguments(module.forward)]
-    with _MODES, torch.no_grad():
-        modes = [(layer, layer.training) for layer in module.modules()]
-        try:
-            return module.eval()(*inputs)
-        finally:
-            for layer, training in modes:
-                layer.training = training
-
-
 def resolve(method: Any, scenario: Scenario) -> AnyEstimator:
     """An estimator, from a name, a callable, a torch module, or a factory of the scenario."""
     if isinstance(method, str):
         return for_scenario(method, scenario)
     if not callable(method):
         raise InputError(f"an estimator must be a name or a callable; got {checks.brief(method)}")
-    if not _is_module(method) and _arguments(method) == 1:
+    if not is_module(method) and arguments(method) == 1:
         method = method(scenario)
         if not callable(method):
             raise InputError("it takes one argument, so it must be a factory of estimators")
-    return partial(_call_module, method) if _is_module(method) else method
+    return partial(call_module, method) if is_module(method) else method
 
 
 def checked_estimate(estimator: AnyEstimator, y: Array, noise_var: float) -> Array:

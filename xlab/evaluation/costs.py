@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -13,9 +13,7 @@ from xlab.channels.cdl import cdl_channel
 from xlab.channels.hybrid import hybrid_channel
 from xlab.channels.noise import observe
 from xlab.compression.pruning import kernels
-from xlab.experiments import papers
-from xlab.experiments.figure import Figure
-from xlab.models.catalogue import ESTIMATORS, NETWORKS
+from xlab.models.catalogue import ESTIMATORS
 from xlab.models.model import Model, skeleton
 
 
@@ -71,21 +69,3 @@ def ideal_bytes(model: Model) -> float:
 def size_text(size: float) -> str:
     """Bytes, in decimal units."""
     return f"{size / 1e6:.2f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
-
-
-def identifier_costs(models: Mapping[str, Any], batch: int) -> Figure:
-    """Table IV of the EMEV paper for these models, with the paper's own rows beneath."""
-
-    def row(label: str, parameters: int, work: float, size: float, delay: float) -> list[Any]:
-        return [label, parameters, f"{work / 1e6:.3g} M", size_text(size), round(1e6 * delay)]
-
-    rows = [["", "parameters", "operations", "file", "delay (µs)"]]
-    for label, model in models.items():
-        costs = 2 * operations(model), len(model.file_bytes), seconds_each(model, batch)
-        rows.append(row(label, model.parameters, *costs))
-    rows += [row(f"{NETWORKS[n].label}, in the paper", *r) for n, r in papers.TABLE_IV.items()]
-    note = (
-        f"Delay is from CSI to answer, in batches of {batch}. Operations are two for each use of a "
-        "weight, without the features. Our files are quantised; the paper's include Adam's state."
-    )
-    return Figure(table=rows, note=note)

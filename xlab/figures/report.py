@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
-from xlab.experiments.figure import PLOTLY_JS, Figure
-from xlab.models.library import shipped
-from xlab.models.shipped import shipped_names
+from xlab.models.loading import shipped
+from xlab.models.weight_files import shipped_names
+from xlab.plotting.figure import PLOTLY_JS, Figure
 from xlab.storage.files import replacing
 
 STYLE = """

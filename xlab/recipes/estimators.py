@@ -1,12 +1,10 @@
-"""How every shipped model is made: `xlab train NAME` runs the recipe of that name."""
+"""How every shipped estimator is made."""
 
 from dataclasses import replace
-from typing import Any
 
 from xlab.channels.hybrid import Scenario
-from xlab.experiments.classifying import Classifying
-from xlab.experiments.denoising import Denoising, Mixture
-from xlab.experiments.run import Recipe
+from xlab.recipes.denoising import Denoising, Mixture
+from xlab.recipes.run import Recipe
 from xlab.training.plan import Plan
 
 # Most draws fall near 10 dB, where the paper works; the tails reach past both ends of a slider.
@@ -17,13 +15,6 @@ CNN_TUNING = replace(CNN, batch=16, rate=5e-4, weight_decay=0.01, decay=0.5)
 ALL_CHANNELS = Denoising(Mixture(), snr_db=(-10, 2, 7, 11, 15, 21, 35), objective="log")
 POLAR = Plan(22_000, 16, 5e-3, weight_decay=0.01)
 POLAR_TUNING = replace(POLAR, steps=3000, rate=2e-3, decay=0.5)
-
-IDNET = Plan(12 * 508, 64, 1e-3, "adam", decay=0.5, settle=0.8, bfloat16=True)  # 508 steps an epoch
-SMALL = Plan(16_000, 256, 3e-3, weight_decay=0.02)
-
-
-def _identifier(name: str, plan: Plan, bits: int, **data: Any) -> Recipe:
-    return Recipe(name, name, Classifying(name, **data), plan, bits=bits)
 
 
 def _ladder(base: Recipe, rungs: dict[int, tuple[Denoising, Plan]]) -> list[Recipe]:
@@ -60,21 +51,13 @@ _XLCNET_RUNGS = {
     95: (_NARROW, replace(_BOLD, steps=2500)),
 }
 _POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
-_ALL = [
+ESTIMATOR_RECIPES = [
     *_ladder(_XLCNET, _XLCNET_RUNGS),
     *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
     # V-MRDN's steps take half as long again, so this is XLCNet's budget of processor time.
     Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, replace(CNN, steps=16_000), bits=12),
     *_ladder(_POLARNET, dict.fromkeys(_XLCNET_RUNGS, (ALL_CHANNELS, POLAR_TUNING))),
-    _identifier("emev", IDNET, 8),
-    _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),
-    _identifier("emev-noisy", IDNET, 8, per_class=26_000, noisy=True),
-    _identifier(
-        "emev-lite", replace(SMALL, steps=8000, weight_decay=0.1), 12, per_class=60_000, noisy=True
-    ),
-    _identifier("robust", SMALL, 12, per_class=64_000, noisy=True, any_geometry=True),
 ]
-RECIPES = {recipe.name: recipe for recipe in _ALL}
 
 
 def paper_recipe(snr_db: float = 10.0) -> Recipe:

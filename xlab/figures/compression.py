@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from xlab.channels.hybrid import Scenario
-from xlab.experiments import plots
-from xlab.experiments.figure import Figure, Trace, axis, plot
-from xlab.experiments.sweep import Point, Sweep
+from xlab.evaluation.estimation_sweep import Point, Sweep
+from xlab.figures.estimation import across_models, nmse_axis, progress
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+from xlab.plotting.curves import level
+from xlab.plotting.figure import Figure, Trace, axis, plot
 
 BITS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
 BASELINES = ("ls", "lmmse", "homp", "vmrdn")
@@ -41,7 +42,7 @@ class Compressed:
 
 
 def _compress(settings: Compressed) -> Any:
-    from xlab.models.library import compress
+    from xlab.models.compressing import compress
 
     arguments = dict(vars(settings))
     return compress(arguments.pop("network"), **arguments)
@@ -78,19 +79,19 @@ def bits_figure(
     for name in references:
         row = ESTIMATORS[name]
         traces.append(
-            plots.level(row.title, BITS, sweep.interval(name, pooled)[0, 0], row.colour, "solid")
+            level(row.title, BITS, sweep.interval(name, pooled)[0, 0], row.colour, "solid")
         )
     for index, family in enumerate(families):
         colour = PAPER_KAPPAS[family.kappa] if index else COMPRESSED_COLOUR
         pruned = sweep.interval(replace(family, bits=None), pooled)[0, 0]
-        traces.append(plots.level(f"κ = {family.kappa:g}, pruned only", BITS, pruned, colour))
-        traces += plots.across_models(
+        traces.append(level(f"κ = {family.kappa:g}, pruned only", BITS, pruned, colour))
+        traces += across_models(
             f"κ = {family.kappa:g}", BITS, sweep, along_bits(family), pooled, colour
         )
-    note = plots.progress(sweep, sweep.draws, sweep.count)
+    note = progress(sweep, sweep.draws, sweep.count)
     return plot(
         traces,
         axis("b, bits per weight", (0.5, 16.5), tickvals=BITS),
-        plots.nmse_axis(pooled, limits),
+        nmse_axis(pooled, limits),
         note,
     )

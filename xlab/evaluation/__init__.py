@@ -1,0 +1,1 @@
+"""Monte Carlo sweeps, and what a model costs."""

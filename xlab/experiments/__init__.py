@@ -1,1 +1,0 @@
-"""Training recipes, Monte Carlo sweeps and figures."""

@@ -1,0 +1,1 @@
+"""Figures as plain data, and the curves that they are made of."""

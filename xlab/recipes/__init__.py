@@ -1,0 +1,1 @@
+"""What each network trains on, and a run of it."""

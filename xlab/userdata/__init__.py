@@ -1,0 +1,1 @@
+"""Estimating and identifying a user's file, and writing data sets."""
