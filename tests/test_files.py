@@ -45,7 +45,7 @@ def test_one_vector_in_any_orientation(tmp_path, shape):
 
 def test_with_the_truth_every_method_is_scored_at_any_scale(tmp_path):
     path = save(tmp_path / "a.npz", Y * 1e-7, true=H * 1e-7)
-    with pytest.raises(xlab.InputError, match=r"'Channel_mat' .* 'true' .* --variable"):
+    with pytest.raises(xlab.InputError, match=r"'Channel_mat' .* 'true' .* with variable"):
         xlab.estimate_file(path, tmp_path / "o.npy")
     result = xlab.estimate_file(
         path, tmp_path / "o.npy", variable="Channel_mat", truth_variable="true"
@@ -95,7 +95,7 @@ def _truncated(path):
         ("a.npy", lambda p: save(p, np.array([{}, []], object)), "Python objects"),
         ("a.npy", lambda p: save(p, Y.real), "40×256 real"),
         ("a.npy", lambda p: save(p, white_noise((9, 256), 0)), "cannot show its noise level"),
-        ("a.npy", lambda p: save(p, np.ones((3, 5000), complex)), "--transpose"),
+        ("a.npy", lambda p: save(p, np.ones((3, 5000), complex)), "change transpose"),
         ("a.npy", lambda p: p.write_text("1,2,3\n"), "another format"),
         ("a.npy", lambda p: p.touch(), "empty"),
         ("a.npy", lambda p: None, "no file"),

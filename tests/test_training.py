@@ -102,5 +102,5 @@ def test_identifiers_train_through_the_same_loop():
 def test_a_model_tuned_on_own_channels_is_not_tuned_further_on_others(tmp_path):
     recipe = tuning_recipe("polarnet", 0, 1e-6 * xlab.hybrid_channel(5, 32, seed=0))
     finished(replace(recipe, plan=TINY.plan)).save(tmp_path / "own")
-    with pytest.raises(xlab.InputError, match="--data"):
+    with pytest.raises(xlab.InputError, match="again as data"):
         tuning_recipe(str(tmp_path / "own"), 0.5)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,30 @@ MAX_PATHS = 256
 MAX_BYTES = 2 * 2**30
 
 
+class Argument(str):
+    """The name of a function's argument, as one part of a message."""
+
+
 class InputError(ValueError):
-    """The caller's input cannot be used. The message is one line, meant for a person."""
+    """The caller's input cannot be used. The message is one line, meant for a person.
+
+    It is given in parts, so that a command can spell each `Argument` as its flag, and a page as
+    its control: `InputError("give ", Argument("noise_var"), " too")`.
+    """
+
+    def __str__(self) -> str:
+        return self.spelled({})
+
+    def spelled(self, names: Mapping[str, str]) -> str:
+        """The message, with these names for its arguments."""
+        return "".join(
+            names.get(part, part) if isinstance(part, Argument) else str(part) for part in self.args
+        )
+
+
+def refusal(name: str, allowed: str, value: Any) -> InputError:
+    """The usual message: which argument, what it must be, and what it got."""
+    return InputError(Argument(name), f" must be {allowed}; got {brief(value)}")
 
 
 def _within(value: Any, low: float, high: float) -> bool:
@@ -28,22 +50,21 @@ def _within(value: Any, low: float, high: float) -> bool:
 def number(name: str, value: Any, low: float, high: float, unit: str = "") -> float:
     """Return `value` as a float if it lies in [low, high]."""
     if not _within(value, low, high):
-        allowed = f"{low:g} to {high:g} {unit}".strip()
-        raise InputError(f"{name} must be a number from {allowed}; got {brief(value)}")
+        raise refusal(name, f"a number from {low:g} to {high:g} {unit}".strip(), value)
     return float(value)
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` as an int if it is a whole number in [low, high]."""
     if not (_within(value, low, high) and value == int(value)):
-        raise InputError(f"{name} must be a whole number from {low} to {high}; got {brief(value)}")
+        raise refusal(name, f"a whole number from {low} to {high}", value)
     return int(value)
 
 
 def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     """Return `value` if it is one of `allowed`."""
     if not isinstance(value, str) or value not in allowed:
-        raise InputError(f"{name} must be one of {', '.join(allowed)}; got {brief(value)}")
+        raise refusal(name, f"one of {', '.join(allowed)}", value)
     return value
 
 

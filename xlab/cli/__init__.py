@@ -1,6 +1,7 @@
 """The `xlab` command. Each command imports what it needs only when it runs."""
 
 import sys
+from typing import Any
 
 import typer
 
@@ -35,4 +36,13 @@ def main() -> None:
 
         if not isinstance(error, InputError | OSError):
             raise
-        sys.exit("xlab: " + "".join(c if c.isprintable() else " " for c in str(error)))
+        message = (
+            error.spelled(_flags(sys.argv[1])) if isinstance(error, InputError) else str(error)
+        )
+        sys.exit("xlab: " + "".join(c if c.isprintable() else " " for c in message))
+
+
+def _flags(command: str) -> dict[str, str]:
+    """A command's options by name. They are named as the library's arguments are."""
+    commands: Any = typer.main.get_command(app)
+    return {option.name: option.opts[0] for option in commands.commands[command].params}

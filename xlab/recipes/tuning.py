@@ -5,7 +5,7 @@ from typing import Any
 
 from xlab import checks
 from xlab.channels.hybrid import Scenario
-from xlab.checks import Array, InputError
+from xlab.checks import Argument, Array, InputError
 from xlab.models.catalogue import ESTIMATORS, NETWORKS
 from xlab.models.loading import find
 from xlab.recipes.denoising import Denoising, Recorded
@@ -43,7 +43,9 @@ def tuning_recipe(start: str, kappa: float = 0.0, channels: Array | None = None)
             raise InputError(f"{model.name} is an identifier; only estimators train on channels")
         name, task = OWN_DATA, replace(task, source=Recorded(channels))
     elif origin == OWN_DATA:
-        raise InputError(f"{start} was trained on your own channels; give them again with --data")
+        raise InputError(
+            f"{start} was trained on your own channels; give them again as ", Argument("data")
+        )
     elif origin.startswith("paper:"):
         name, task = origin, paper_recipe(float(origin.removeprefix("paper:"))).task
     gentle = replace(base.plan, rate=base.plan.rate / 3)

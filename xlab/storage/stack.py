@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlab import checks
-from xlab.checks import Array, InputError
+from xlab.checks import Argument, Array, InputError
 from xlab.storage.arrays import Index, Variable
 
 CHUNK_NUMBERS = 2**19
@@ -96,7 +96,9 @@ def pick(
     ]
     fitting = [s for s in complex_ if len(s.shape) >= s.axes and all(s.shape) and fits(s)]
     if len(fitting) > 1:
-        raise InputError(f"several variables fit: {listed(fitting)}; choose one with {option}")
+        raise InputError(
+            f"several variables fit: {listed(fitting)}; choose one with ", Argument(option)
+        )
     if not fitting:
         raise InputError(
             f"expected {expected}, complex or with real and imaginary parts on a last axis; "

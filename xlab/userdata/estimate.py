@@ -9,7 +9,7 @@ import numpy as np
 
 from xlab import checks
 from xlab.channels.noise import noise_variance
-from xlab.checks import Array, InputError
+from xlab.checks import Argument, Array, InputError
 from xlab.estimation.base import noise_level
 from xlab.estimation.metrics import energy, nmse_db
 from xlab.models.by_name import named_or_loaded
@@ -26,7 +26,7 @@ Progress = Callable[[float], None]
 
 @contextmanager
 def open_channels(
-    path: PathLike, variable: str | None = None, transpose: bool = False, option: str = "--variable"
+    path: PathLike, variable: str | None = None, transpose: bool = False, option: str = "variable"
 ) -> Iterator[Stack]:
     """The channels × antennas in a file. A column vector is one channel, as a row is."""
 
@@ -42,7 +42,8 @@ def open_channels(
         if found.sample[0] > checks.MAX_ANTENNAS:
             raise InputError(
                 f"{found} would have {found.sample[0]} antennas, and the limit is "
-                f"{checks.MAX_ANTENNAS}; if it is the other way round, change --transpose"
+                f"{checks.MAX_ANTENNAS}; if it is the other way round, change ",
+                Argument("transpose"),
             )
         yield found
 
@@ -131,9 +132,7 @@ def estimate_file(
         snr = float(10 * np.log10(signal / noise_var)) if noise_var else np.inf
         result = Estimated(read, noise_var, guessed, snr, first[0], run(chosen, first[0]))
         if truth or truth_variable:
-            with open_channels(
-                truth or path, truth_variable, transpose, "--truth-variable"
-            ) as true:
+            with open_channels(truth or path, truth_variable, transpose, "truth_variable") as true:
                 if (len(true), true.sample) != (len(stack), stack.sample):
                     raise InputError(f"the true channels, {true}, do not have the shape of {stack}")
                 channels = true.first(max(1, min(COMPARED, 2**18 // stack.sample[0])))
@@ -159,6 +158,9 @@ def _find_noise(y: Array) -> float:
         return estimate_noise(y)
     except UnknownNoise as error:
         raise InputError(
-            f"{error}; give --noise-var or --snr-db (it was read as {y.shape[1]} antennas; if it "
-            "is the other way round, change --transpose)"
+            f"{error}; give ",
+            Argument("noise_var"),
+            f" (it was read as {y.shape[1]} antennas; if it is the other way round, change ",
+            Argument("transpose"),
+            ")",
         ) from error

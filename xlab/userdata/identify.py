@@ -74,7 +74,7 @@ def identify_file(
             stack,
             lambda s: s.sample == SHAPE,
             "samples × 13 × 4 × 64",
-            "--variable",
+            "variable",
         )
         if not any(values.any() for _, values in found.chunks()):
             raise InputError(f"{found} is all zeros")

@@ -36,12 +36,6 @@ CONTROLS = [
     Choice("format", "Download as", "npy", {"npy": ".npy", "mat": ".mat"}),
 ]
 DATA, TRUTH = "Upload data", "Upload true channels"
-_ON_THE_PAGE = {
-    "--noise-var or --snr-db": "the noise variance",
-    "--truth-variable": "“Variable of the true channels”",
-    "--variable": "“Variable”",
-    "--transpose": "“Rows are antennas”",
-}
 
 
 def _noise(text: str) -> float | None:
@@ -111,9 +105,7 @@ class YourData:
             with self._lock:
                 return work(*args, **options)
         except InputError as error:
-            raise InputError(
-                re.sub("|".join(_ON_THE_PAGE), lambda m: _ON_THE_PAGE[m[0]], str(error))
-            ) from None
+            raise InputError(error.spelled({c.key: f"“{c.label}”" for c in CONTROLS})) from None
 
     def options(self, s: Settings) -> dict[str, Any]:
         names = {"variable": s.variable or None, "truth_variable": s.truth_variable or None}
