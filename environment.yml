@@ -11,8 +11,10 @@ dependencies:
   - ipykernel
   - ipywidgets
   - jupyterlab
+  - lazy-loader
   - numba
   - numpy
+  - pandas
   - plotly
   - pytorch-cpu
   - rich
