@@ -6,6 +6,18 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class Seen:
+    """The channels that an estimator was trained on. Pages warn of any others."""
+
+    antennas: tuple[int, int]
+    """The least and the greatest M."""
+    paths: tuple[int, int]
+    """The least and the greatest L."""
+    nearest: float
+    """Few scatterers, if any, were nearer than this [m]."""
+
+
+@dataclass(frozen=True)
 class Method:
     """One estimator or identifier."""
 
@@ -17,8 +29,14 @@ class Method:
     """What it knows, in words."""
     keywords: tuple[str, ...] = ()
     """The fields of `Scenario` that it is told."""
+    network: bool = False
+    """Whether `source` is a torch module, whose weights ship under the method's name."""
     trained: str = ""
-    """For a network, what the shipped weights saw. Empty for a method with no training."""
+    """What its weights saw, in words. Empty for a method with no training."""
+    seen: Seen | None = None
+    """The same in numbers."""
+    on_files: bool = True
+    """Whether it can run on channels of which nothing is known, such as those in a user's file."""
     ours: bool = False
     marker: str = "circle"
     """A plotly symbol, so that no curve is told by colour alone."""
@@ -32,6 +50,7 @@ class Method:
 
 
 _PAPER_SET = "M = 256, L = 6, L0 = 1, 10 to 80 m, −12 to 32 dB"
+_PAPER_SEEN = Seen(antennas=(256, 256), paths=(6, 6), nearest=10)
 _STATISTICS = ("paths", "far_paths", "wavelength", "distance")
 
 # The colours follow Okabe and Ito's set for colour-blind readers, shifted to show on dark pages.
@@ -58,11 +77,19 @@ ESTIMATORS = {
         "#A89F1C",
         "xlab.estimation.vmrdn:VMRDN",
         "σ²",
+        network=True,
         trained=_PAPER_SET,
+        seen=_PAPER_SEEN,
         marker="triangle-down",
     ),
     "xlcnet": Method(
-        "XLCNet", "#1F82C4", "xlab.estimation.xlcnet:XLCNet", "σ²", trained=_PAPER_SET
+        "XLCNet",
+        "#1F82C4",
+        "xlab.estimation.xlcnet:XLCNet",
+        "σ²",
+        network=True,
+        trained=_PAPER_SET,
+        seen=_PAPER_SEEN,
     ),
     "match": Method(
         "XLCNet, match training",
@@ -70,6 +97,9 @@ ESTIMATORS = {
         "xlab.models.by_name:match_trained",
         "σ², L, field type",
         ("paths", "far_paths"),
+        trained="this L and field type",
+        seen=Seen(antennas=(256, 256), paths=(3, 6), nearest=10),
+        on_files=False,
         marker="circle-open",
     ),
     "polarnet": Method(
@@ -77,7 +107,9 @@ ESTIMATORS = {
         "#D55E00",
         "xlab.estimation.polarnet:PolarNet",
         "σ²",
+        network=True,
         trained="M = 8 to 256, 1 to 48 paths or i.i.d., mostly beyond 9 m, −10 to 35 dB",
+        seen=Seen(antennas=(8, 4096), paths=(1, 48), nearest=9),  # it cuts long arrays into pieces
         marker="diamond",
         ours=True,
     ),
@@ -95,22 +127,29 @@ ESTIMATORS = {
 _EIGEN, _CSI = "U and S", "the whole CSI"
 _EMEV = "xlab.identification.idnet:EmevIdNet"
 IDENTIFIERS = {
-    "emev": Method("EMEV-IdNet", "#1F82C4", _EMEV, _EIGEN, trained="Table II, clean"),
+    "emev": Method("EMEV-IdNet", "#1F82C4", _EMEV, _EIGEN, network=True, trained="Table II, clean"),
     "csi": Method(
         "CSI-IdNet",
         "#E69F00",
         "xlab.identification.idnet:CsiIdNet",
         _CSI,
+        network=True,
         trained="Table II, clean",
     ),
     "emev-noisy": Method(
-        "EMEV-IdNet trained on noise", "#56B4E9", _EMEV, _EIGEN, trained="Table II, with noise"
+        "EMEV-IdNet trained on noise",
+        "#56B4E9",
+        _EMEV,
+        _EIGEN,
+        network=True,
+        trained="Table II, with noise",
     ),
     "emev-lite": Method(
         "emev-lite",
         "#D55E00",
         "xlab.identification.small:EmevLite",
         _EIGEN,
+        network=True,
         trained="Table II, with noise",
         ours=True,
     ),
@@ -119,12 +158,13 @@ IDENTIFIERS = {
         "#009E73",
         "xlab.identification.small:Robust",
         _CSI,
+        network=True,
         trained="random bearings, delay spreads and polarisation, with noise",
         ours=True,
     ),
 }
 
-NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS).items() if row.trained}
+NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS).items() if row.network}
 
 COMPRESSED_COLOUR = "#CC79A7"
 """A network after pruning and quantisation."""

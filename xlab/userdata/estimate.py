@@ -138,7 +138,7 @@ def estimate_file(
                 channels = true.first(max(1, min(COMPARED, 2**18 // stack.sample[0])))
             result.truth, result.compared = channels[0], len(channels)
             for name in dict.fromkeys(
-                [*(name for name in ESTIMATORS if name != "match"), str(method)]
+                [*(name for name, row in ESTIMATORS.items() if row.on_files), str(method)]
             ):
                 estimate = run(named_or_loaded(name, ESTIMATORS), first[: len(channels)])
                 result.nmse_db[name] = nmse_db(estimate, channels)

@@ -188,7 +188,7 @@ class Estimation:
                         signed(high - value),
                         time,
                         style.told,
-                        style.trained or ("this L and field type" if label == "match" else "–"),
+                        style.trained or "–",
                     ]
                 )
             note = (

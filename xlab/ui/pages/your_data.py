@@ -24,7 +24,7 @@ CONTROLS = [
         "method",
         "Estimator",
         "nomp",
-        {name: row.title for name, row in ESTIMATORS.items() if name != "match"},
+        {name: row.title for name, row in ESTIMATORS.items() if row.on_files},
     ),
     Choice(
         "identifier", "Identifier", "robust", {name: row.title for name, row in IDENTIFIERS.items()}
