@@ -70,7 +70,7 @@ def test_heavy_libraries_load_only_when_needed(program, absent):
 
 
 def test_every_public_name_exists_and_is_documented():
-    manual = (ROOT / "docs/api.md").read_text("utf-8")
+    manual = "".join(path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md"))
     for name in xlab.__all__:
         assert getattr(xlab, name) is not None
         assert f"`{name}" in manual, name

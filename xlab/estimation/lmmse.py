@@ -41,11 +41,13 @@ def _eigen(scenario: Scenario) -> tuple[Array, Array]:
 
 
 class LMMSE(Estimator):
-    """Told the share of far paths and the distances, and that the mean power is one."""
+    """Told the share of far paths and the distances. Each channel shows its own power."""
 
     def __init__(self, **told: Any) -> None:
         self.scenario = Scenario(**told)
 
     def denoise(self, y: Array, noise_var: float) -> Array:
         values, vectors = _eigen(replace(self.scenario, antennas=y.shape[1]))
-        return np.asarray((y.conj() @ vectors).conj() * (values / (values + noise_var)) @ vectors.T)
+        power = np.maximum(np.mean(np.abs(y) ** 2, 1, keepdims=True) - noise_var, noise_var / 100)
+        weights = power * values / (power * values + noise_var)
+        return np.asarray((y.conj() @ vectors).conj() * weights @ vectors.T)

@@ -18,7 +18,7 @@ from xlab.channels.geometry import phasor
 from xlab.channels.hybrid import Paths
 from xlab.checks import Array, InputError
 from xlab.estimation import newton
-from xlab.estimation.base import Estimator, in_noise_units, noise_level
+from xlab.estimation.base import Estimator, in_noise_units, noise_levels
 from xlab.estimation.metrics import energy
 from xlab.threads import spread
 
@@ -118,7 +118,7 @@ class NOMP(Estimator):
 
     def paths(self, y: ArrayLike, noise_var: float) -> Paths:
         """The angle, distance and gain of each path in one observation, strongest first."""
-        y, sigma = checks.channel_array("y", y), noise_level(noise_var)
+        y, sigma = checks.channel_array("y", y), float(noise_levels(noise_var))
         if y.size != y.shape[-1]:
             raise InputError(f"y must be one channel; got shape {y.shape}")
         sigma = max(sigma, 1e-4 * float(np.abs(y).max())) or 1.0

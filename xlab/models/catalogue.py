@@ -60,7 +60,7 @@ ESTIMATORS = {
         "LMMSE",
         "#56B4E9",
         "xlab.estimation.lmmse:LMMSE",
-        "σ², power, L0/L, distances",
+        "σ², L0/L, distances",
         _STATISTICS,
         marker="square",
     ),

@@ -12,10 +12,13 @@ import re
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    import plotly.graph_objects
 
 INK = "#010101"
 """The page replaces this colour by its theme's text colour."""
@@ -64,6 +67,12 @@ class Figure:
             "outline": self._outline(),
         }
         return json.dumps(parts | {"note": self.note, "table": self.table}, default=_encode)
+
+    def to_plotly(self) -> "plotly.graph_objects.Figure":
+        """The same picture as a plotly figure, to show in a notebook, restyle or save."""
+        import plotly.graph_objects
+
+        return plotly.graph_objects.Figure(self.traces, self.layout | {"template": TEMPLATE})
 
     def _outline(self) -> str | None:
         """Equal for figures that differ only in their points on fixed axes and in legends' digits.

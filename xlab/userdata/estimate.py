@@ -10,7 +10,7 @@ import numpy as np
 from xlab import checks
 from xlab.channels.noise import noise_variance
 from xlab.checks import Argument, Array, InputError
-from xlab.estimation.base import noise_level
+from xlab.estimation.base import noise_levels
 from xlab.estimation.metrics import energy, nmse_db
 from xlab.models.by_name import named_or_loaded
 from xlab.models.catalogue import ESTIMATORS
@@ -119,7 +119,7 @@ def estimate_file(
         guessed = noise_var is None and snr_db is None
         if snr_db is not None:
             noise_var = power / (1 + 1 / noise_variance(snr_db))
-        noise_var = noise_level(_find_noise(some) if noise_var is None else noise_var) ** 2
+        noise_var = float(noise_levels(_find_noise(some) if noise_var is None else noise_var)) ** 2
         signal = max(power - noise_var, power / 100)
 
         def run(estimator: Any, y: Array) -> Array:
