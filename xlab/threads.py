@@ -1,4 +1,4 @@
-"""Spreading compiled, GIL-free work over the cores.
+"""Compiling GIL-free functions, and spreading their work over the cores.
 
 numba's own `parallel=True` resets torch's thread count and can abort when two threads call it.
 """
@@ -8,6 +8,22 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit` with these options, without the GIL, and cached on disk where that can be."""
+    from numba import njit  # slow to load, and most callers of this module do not need it
+
+    def decorate(function: Function) -> Any:
+        try:
+            return njit(function, nogil=True, cache=True, **options)
+        except RuntimeError:  # neither the package nor the home folder can be written to
+            return njit(function, nogil=True, **options)
+
+    return decorate
 
 
 def thread_count() -> int:
