@@ -24,8 +24,8 @@ from .models.by_name import estimator as estimator
 from .models.by_name import identifier as identifier
 from .models.catalogue import ESTIMATORS as ESTIMATORS
 from .models.catalogue import IDENTIFIERS as IDENTIFIERS
-from .models.compressing import compress as compress
 from .models.loading import load as load
+from .recipes.compressing import compress as compress
 from .recipes.tuning import train as train
 from .ui.explore import explore as explore
 from .userdata.estimate import estimate_file as estimate_file

@@ -1,35 +1,50 @@
 """CSI as the identifiers take it, and its eigen features (equations 4 and 5 of the EMEV paper)."""
 
-from typing import Any
+import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xlab import checks
 from xlab.checks import Array, InputError
 
+Shape = tuple[int, int, int]
 SHAPE = (13, 4, 64)
-"""Resource blocks, terminal ports, base-station ports."""
+"""Resource blocks, terminal ports and base-station ports in Table II."""
 
 
-def csi_array(value: Any) -> Array:
-    """One sample or a stack of them, checked."""
+def csi_array(value: ArrayLike, shape: Shape | None = None) -> Array:
+    """One sample or a stack of them, checked; of any size unless `shape` is given."""
     csi = checks.finite_array("the CSI", value)
-    if csi.shape[-3:] != SHAPE:
+    if shape and csi.shape[-3:] != shape:
         raise InputError(
-            "the CSI must be samples × 13 resource blocks × 4 terminal ports × 64 base-station "
-            f"ports; got shape {csi.shape}"
+            "the CSI must be samples × {} resource blocks × {} terminal ports × {} base-station "
+            "ports; got shape {}".format(*shape, csi.shape)
+        )
+    if csi.ndim < 3:
+        raise InputError(
+            "the CSI must be samples × subcarriers × terminal ports × base-station ports, or one "
+            f"such sample; got shape {csi.shape}"
+        )
+    if not csi.size:
+        raise InputError(f"the CSI holds no samples; got shape {csi.shape}")
+    if csi.dtype.kind != "c" and csi.shape[-1] == 2 and csi.ndim > 3:
+        raise InputError(
+            f"the CSI must be complex; got real numbers of shape {csi.shape}. If the last axis "
+            "holds real and imaginary parts, pass x[..., 0] + 1j * x[..., 1]"
         )
     return csi
 
 
-def unit_power(csi: Array) -> Array:
-    """Each sample scaled to unit mean power, in single precision."""
+def unit_power(csi: ArrayLike) -> Array:
+    """One sample, or each of a stack, scaled to unit mean power, in single precision."""
+    csi = csi_array(csi)
     parts = np.ascontiguousarray(csi, np.result_type(csi.dtype, np.complex64))
-    parts = parts.view(parts.real.dtype).reshape(len(csi), -1)
+    parts = parts.view(parts.real.dtype).reshape(-1, 2 * math.prod(csi.shape[-3:]))
     peak = np.maximum(parts.max(1), -parts.min(1))[:, None]
     if not peak.all():
         raise InputError("a sample of the CSI is all zeros; expected a channel with some power")
-    parts = (parts / peak).astype(np.float32, copy=False)
+    parts = (parts / peak).astype(np.float32, copy=False)  # so that no square overflows
     parts *= (np.vecdot(parts, parts)[:, None] * (2 / parts.shape[1])) ** -0.5
     return parts.view(np.complex64).reshape(csi.shape)
 
@@ -39,14 +54,21 @@ def gram(csi: Array) -> Array:
     return np.asarray(csi @ csi.conj().swapaxes(-1, -2) / csi.shape[-1])
 
 
-def eigen(csi: Array) -> tuple[Array, Array]:
-    """U and the singular values S, largest first, in each resource block.
+def eigen(csi: ArrayLike) -> tuple[Array, Array]:
+    """U and S/√(base-station ports), largest first, of each matrix on the last two axes.
 
     A singular vector's phase is arbitrary, so each column of U is turned to start with a real.
     """
-    values, vectors = np.linalg.eigh(gram(csi))
+    csi = checks.finite_array("the CSI", csi)
+    if csi.ndim < 2 or not csi.size:
+        raise InputError(
+            f"the CSI must end in terminal ports × base-station ports; got shape {csi.shape}"
+        )
+    csi = csi.astype(np.result_type(csi.dtype, np.float32), copy=False)
+    peak = np.abs(csi).max((-2, -1), keepdims=True, initial=np.finfo(csi.dtype).tiny)
+    values, vectors = np.linalg.eigh(gram(csi / peak))  # scaled, so that no square underflows
     vectors = vectors * np.exp(-1j * np.angle(vectors[..., :1, :]))
-    return vectors[..., ::-1], np.sqrt(np.maximum(values[..., ::-1], 0))
+    return vectors[..., ::-1], np.sqrt(np.maximum(values[..., ::-1], 0)) * peak[..., 0]
 
 
 def real_parts(values: Array) -> Array:

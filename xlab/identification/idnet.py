@@ -4,12 +4,16 @@ The table leaves out batch normalisation. Two numbers a feature map after every 
 exactly the paper's parameter counts; they are the statistics, as the next layer can do the scaling.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from xlab import checks
 from xlab.checks import Array
-from xlab.identification.eigen import eigen, real_parts
+from xlab.identification.base import Classifier
+from xlab.identification.eigen import SHAPE, eigen, real_parts
 
 
 def _branch(inputs: int, dimensions: int) -> nn.Sequential:
@@ -21,9 +25,9 @@ def _branch(inputs: int, dimensions: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-def _head(inputs: int) -> nn.Sequential:
+def _head(inputs: int, classes: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 32), nn.ReLU(), nn.Linear(32, 5)
+        nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, 32), nn.ReLU(), nn.Linear(32, classes)
     )
 
 
@@ -32,34 +36,48 @@ def _through(branch: nn.Module, maps: Tensor) -> Tensor:
     return branch(maps.movedim(-1, 1)).movedim(1, -1).flatten(1)
 
 
-class EmevIdNet(nn.Module):
-    """3-D convolutions on U and 2-D ones on S, joined by three dense layers."""
+class EmevIdNet(Classifier):
+    """3-D convolutions on U and 2-D ones on S, joined by three dense layers.
 
-    def __init__(self) -> None:
+    `shape` is a sample's: resource blocks × terminal ports × base-station ports. `classes` is
+    their names, or their number. Five unnamed classes are the CDL profiles.
+    """
+
+    def __init__(self, shape: Sequence[int] = SHAPE, classes: int | Sequence[str] = 5) -> None:
         super().__init__()
-        self.u, self.s, self.head = _branch(2, 3), _branch(1, 2), _head(13 * 4 * 5 * 16)
+        if np.shape(shape) != (3,):
+            raise checks.refusal("shape", "(resource blocks, terminal ports, base ports)", shape)
+        blocks, terminal, base = (checks.integer("each side of shape", n, 1, 2**16) for n in shape)
+        self.shape = (blocks, terminal, base)
+        if np.ndim(classes) == 1:
+            self.classes = tuple(str(name) for name in np.asarray(classes))
+        elif (count := checks.integer("classes", classes, 2, 1000)) != len(self.classes):
+            self.classes = tuple(str(index) for index in range(count))
+        inputs = 16 * blocks * terminal * (terminal + 1)  # 16 maps of U, and 16 of S
+        checks.fits("EMEV-IdNet's first dense layer", (128, inputs), itemsize=4)
+        self.u, self.s, self.head = _branch(2, 3), _branch(1, 2), _head(inputs, len(self.classes))
 
-    @staticmethod
-    def features(csi: Array) -> Array:
-        """samples × 13 × 4 × 9: a row of U as four (real, imaginary) pairs, then S."""
+    def features(self, csi: Array) -> Array:
+        """samples × blocks × terminal ports × a row of U as (real, imaginary) pairs, then S."""
         u, s = eigen(csi)
-        return np.concatenate([real_parts(u).reshape(*s.shape, -1), s[..., None]], -1)
+        return np.concatenate([real_parts(u).reshape(*s.shape, -1), s[..., None]], -1, dtype="f4")
 
     def forward(self, features: Tensor) -> Tensor:
-        u, s = features[..., :8].unflatten(-1, (4, 2)), features[..., 8:]
+        u, s = features[..., :-1].unflatten(-1, (-1, 2)), features[..., -1:]
         both = [_through(self.u, u.contiguous()), _through(self.s, s.contiguous())]
         return self.head(torch.cat(both, 1))
 
 
-class CsiIdNet(nn.Module):
+class CsiIdNet(Classifier):
     """EMEV-IdNet's U branch on the whole CSI."""
+
+    block = 16
 
     def __init__(self) -> None:
         super().__init__()
-        self.h, self.head = _branch(2, 3), _head(13 * 4 * 64 * 16)
+        self.h, self.head = _branch(2, 3), _head(13 * 4 * 64 * 16, 5)
 
-    @staticmethod
-    def features(csi: Array) -> Array:
+    def features(self, csi: Array) -> Array:
         """samples × 13 × 4 × 64 × 2. The common phase is arbitrary, so it is taken out."""
         phase = np.angle(csi[:, :, :, 0].sum((1, 2)))
         return real_parts(csi * np.exp(-1j * phase)[:, None, None, None])

@@ -5,13 +5,14 @@ import scipy.fft
 from torch import nn
 
 from xlab.checks import Array
+from xlab.identification.base import Classifier
 from xlab.identification.eigen import gram, real_parts
 
 _BEAMS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]).astype(np.complex64)
 """The DFT beams of a 2×2 panel."""
 
 
-class _Dense(nn.Sequential):
+class _Dense(nn.Sequential, Classifier):
     def __init__(self, features: int, width: int, classes: int) -> None:
         super().__init__(
             nn.BatchNorm1d(features, affine=False, momentum=0.02),
@@ -45,8 +46,7 @@ class EmevLite(_Dense):
     def __init__(self) -> None:
         super().__init__(103, 72, 5)
 
-    @staticmethod
-    def features(csi: Array) -> Array:
+    def features(self, csi: Array) -> Array:
         g = gram(csi)
         mean = g.mean(1)
         beats = scipy.fft.fft(g - mean[:, None], 16, 1) / 4  # two clusters beat at their delay gap
@@ -67,8 +67,7 @@ class Robust(_Dense):
     def __init__(self) -> None:
         super().__init__(224, 68, 6)
 
-    @staticmethod
-    def features(csi: Array) -> Array:
+    def features(self, csi: Array) -> Array:
         beams = (np.abs(scipy.fft.fft(csi, 128)) ** 2).mean((1, 2)) / 64
         delay = (np.abs(scipy.fft.ifft(csi, 20, 1, norm="ortho")) ** 2).mean((2, 3))
         lags = scipy.fft.ifft(beams)[:, 1:64]  # white noise is all in lag 0

@@ -1,33 +1,49 @@
 """A trained network that identifies CSI."""
 
-from typing import Any
+from typing import cast
 
 import torch
 from numpy.typing import ArrayLike
 
-from xlab.checks import Array, InputError
-from xlab.identification.eigen import SHAPE, csi_array, unit_power
+from xlab.checks import Array
+from xlab.identification.base import Classifier
+from xlab.identification.eigen import Shape, csi_array, unit_power
 from xlab.models.model import Model
 
 
 class NetworkIdentifier(Model):
     """A model that is called as `csi -> probabilities`."""
 
+    @property
+    def shape(self) -> Shape | None:
+        """Of the samples that it takes; None is any."""
+        return cast(Classifier, self.network).shape
+
+    @property
+    def classes(self) -> list[str]:
+        """The name of each answer."""
+        return list(cast(Classifier, self.network).classes)
+
     def __call__(self, csi: ArrayLike) -> Array:
-        """The probabilities of CDL-A to CDL-E, for one 13×4×64 sample or a stack of them."""
-        return self.scores(csi)[..., :5].softmax(-1).numpy()
+        """The probability of each class, for one sample or a stack of them."""
+        return self.answer(csi)[0]
+
+    def answer(self, csi: ArrayLike) -> tuple[Array, Array]:
+        """The probabilities, and whether each sample is likeliest to be of no class.
+
+        The chance of "none of these" is shared equally, so noise favours no class.
+        """
+        shares, count = self.scores(csi).softmax(-1).numpy(), len(self.classes)
+        none = shares[..., count:].sum(-1, keepdims=True)
+        return shares[..., :count] + none / count, shares.argmax(-1) == count
 
     def scores(self, csi: ArrayLike) -> torch.Tensor:
         """The network's logits."""
-        csi = csi_array(csi)
-        samples = csi.reshape(-1, *SHAPE)
-        if not len(samples):
-            raise InputError("the CSI holds no samples")
-        block = 16 if self.name == "csi" else 128  # feature maps stay in the cache
-        features: Any = self.network.features
+        network = cast(Classifier, self.network)
+        csi = csi_array(csi, network.shape)
+        samples, scores = csi.reshape(-1, *csi.shape[-3:]), []
         with torch.inference_mode():
-            scores = [
-                self.network(torch.from_numpy(features(unit_power(samples[start : start + block]))))
-                for start in range(0, len(samples), block)
-            ]
+            for start in range(0, len(samples), network.block):
+                features = network.features(unit_power(samples[start : start + network.block]))
+                scores.append(network(torch.from_numpy(features)))
             return torch.cat(scores).reshape(*csi.shape[:-3], -1)
