@@ -2,6 +2,9 @@
 
 import os
 import secrets
+import shutil
+import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,23 +24,42 @@ def check_input(path: PathLike) -> None:
 
 def check_output(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is an input."""
-    path = Path(path)
-    if path.is_dir():
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
         raise InputError(f"the output {path} is a folder; give a file name")
-    if not path.parent.is_dir():
-        raise InputError(f"the output's folder {path.parent} does not exist")
-    if path.exists() and any(i and Path(i).exists() and path.samefile(i) for i in inputs):
-        raise InputError(f"the output {path} is also an input, which is never overwritten")
+    if not target.parent.is_dir():
+        raise InputError(f"the output's folder {target.parent} does not exist")
+    if target.exists():
+        if any(i and Path(i).exists() and target.samefile(i) for i in inputs):
+            raise InputError(f"the output {path} is also an input, which is never overwritten")
+        if not target.is_file():
+            raise InputError(f"the output {path} is not an ordinary file; give another name")
+        # An administrator may write to anything, so the file's own mark is read as well.
+        if not (os.access(target, os.W_OK) and target.stat().st_mode & stat.S_IWUSR):
+            raise InputError(f"the output {path} is read-only; give another name")
+    try:
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise InputError(
+            f"the output's folder {target.parent} cannot be written to ({error.strerror})"
+        ) from None
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` if the block succeeds."""
+    """A scratch path that takes the place of `path` if the block succeeds.
+
+    A link stays a link, and its target is replaced. A replaced file keeps its permissions.
+    """
     check_output(path)
-    path = Path(path)
-    scratch = path.with_name(f".{secrets.token_hex(4)}.part")
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{secrets.token_hex(4)}.part")
     try:
+        if target.exists():
+            scratch.touch(0o600)  # the old file may be private
         yield scratch
-        scratch.replace(path)
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
