@@ -5,7 +5,6 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
@@ -15,22 +14,9 @@ import numpy as np
 from xlab import checks
 from xlab.checks import Array, InputError
 from xlab.storage.files import PathLike, check_input, check_output, replacing
-
-Index = slice | tuple[slice, ...]
-_MATLAB_NUMBERS = {"double", "single"} | {f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)}
-
-
-@dataclass(frozen=True)
-class Variable:
-    """An array in a file, in the shape that its author saw."""
-
-    shape: tuple[int, ...]
-    kind: str
-    """"complex", "real", or what it holds instead of numbers."""
-    read: Callable[[Index], Array]
-
-    def __str__(self) -> str:
-        return f"{'×'.join(map(str, self.shape)) or 'one'} {self.kind}"
+from xlab.storage.matlab import matlab_variables
+from xlab.storage.variable import Index, kind_of
+from xlab.storage.variable import Variable as Variable
 
 
 def suffix(path: PathLike, allowed: tuple[str, ...]) -> str:
@@ -61,7 +47,8 @@ def open_arrays(path: PathLike) -> Iterator[dict[str, Variable]]:
     """The variables in a file. Nothing large is read until a slice is asked for."""
     check_input(path)
     path = Path(path)
-    lister = {".npy": _npy, ".npz": _npz, ".mat": _mat}[suffix(path, (".npy", ".npz", ".mat"))]
+    listers = {".npy": _npy, ".npz": _npz, ".mat": matlab_variables}
+    lister = listers[suffix(path, tuple(listers))]
 
     def guarded(variable: Variable, index: Index) -> Array:
         with _decoding(checks.brief(path.name)):
@@ -71,11 +58,6 @@ def open_arrays(path: PathLike) -> Iterator[dict[str, Variable]]:
         with _decoding(checks.brief(path.name)):
             found = lister(path, stack)
         yield {name: Variable(v.shape, v.kind, partial(guarded, v)) for name, v in found.items()}
-
-
-def _kind(dtype: np.dtype[Any]) -> str:
-    names = {"c": "complex", "f": "real", "i": "real", "u": "real", "O": "Python objects"}
-    return names.get(dtype.kind, "text or other non-numbers")
 
 
 def _mapped(stream: IO[bytes], on_disk: Callable[[], Path]) -> Variable:
@@ -88,7 +70,7 @@ def _mapped(stream: IO[bytes], on_disk: Callable[[], Path]) -> Variable:
         checks.fits("the array", shape, dtype.itemsize)
         return np.array(np.load(on_disk(), mmap_mode="r")[index], dtype.newbyteorder("="))
 
-    return Variable(shape, _kind(dtype), read)
+    return Variable(shape, kind_of(dtype), read)
 
 
 def _npy(path: Path, stack: ExitStack) -> dict[str, Variable]:
@@ -112,59 +94,6 @@ def _npz(path: Path, stack: ExitStack) -> dict[str, Variable]:
         with archive.open(member) as stream:
             found[member.filename.removesuffix(".npy")] = _mapped(stream, partial(unpack, member))
     return found
-
-
-def _mat(path: Path, stack: ExitStack) -> dict[str, Variable]:
-    import h5py
-    import scipy.io
-
-    if h5py.is_hdf5(path):
-        file = stack.enter_context(h5py.File(path))
-        own = [name for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]
-        return {name: _hdf5(file[name]) for name in own if not name.startswith("#")}
-
-    @cache
-    def whole(name: str, shape: tuple[int, ...], matlab: str) -> Array:
-        size = np.dtype(matlab).itemsize * (1 if shape[-1] == 2 else 2)
-        checks.fits("the array", shape, size)
-        values = scipy.io.loadmat(path, variable_names=[name])[name]
-        return np.asarray(values, values.dtype.newbyteorder("="))
-
-    def variable(name: str, shape: tuple[int, ...], matlab: str) -> Variable:
-        def read(index: Index) -> Array:
-            return whole(name, shape, matlab)[index]
-
-        if matlab not in _MATLAB_NUMBERS:
-            return Variable(shape, f"MATLAB {matlab}", read)
-        # The listing does not say whether an array is complex; that takes reading it.
-        return Variable(shape, _kind(whole(name, shape, matlab).dtype), read)
-
-    listing = scipy.io.whosmat(path)
-    numbers = sum(
-        int(np.prod(shape, dtype=float)) for _, shape, m in listing if m in _MATLAB_NUMBERS
-    )
-    checks.fits("the file's arrays, all together,", (numbers,))
-    return {name: variable(name, shape, matlab) for name, shape, matlab in listing}
-
-
-def _hdf5(item: Any) -> Variable:
-    """MATLAB v7.3 stores axes reversed, and complex numbers as (real, imag) records."""
-    shape = getattr(item, "shape", ())[::-1]
-
-    def read(index: Index) -> Array:
-        checks.fits("the array", shape, item.dtype.itemsize)
-        index = index if isinstance(index, tuple) else (index,)
-        values = item[(*index, *[slice(None)] * (len(shape) - len(index)))[::-1]].T
-        return values["real"] + 1j * values["imag"] if values.dtype.names else values
-
-    matlab = np.array(item.attrs.get("MATLAB_class", "double")).astype(str).item()
-    if not hasattr(item, "dtype") or matlab not in _MATLAB_NUMBERS or "MATLAB_empty" in item.attrs:
-        return Variable(shape, f"MATLAB {checks.brief(matlab)}", read)
-    if item.external or item.is_virtual:
-        return Variable(shape, "references to other files", read)
-    return Variable(
-        shape, "complex" if item.dtype.names == ("real", "imag") else _kind(item.dtype), read
-    )
 
 
 @contextmanager

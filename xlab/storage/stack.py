@@ -8,7 +8,7 @@ import numpy as np
 
 from xlab import checks
 from xlab.checks import Argument, Array, InputError
-from xlab.storage.arrays import Index, Variable
+from xlab.storage.variable import Index, Variable
 
 CHUNK_NUMBERS = 2**19
 
@@ -45,6 +45,7 @@ class Stack:
         skipped = [slice(None)] * (len(self.shape) - 1) * self.transposed
         for start in range(0, self.shape[0], step):
             index = (*skipped, slice(start, start + step))
+            index += (slice(None),) * (len(self.variable.shape) - len(index))
             values = checks.finite_array(checks.brief(self.name), self.variable.read(index))
             if self.variable.kind == "real":
                 values = values.astype(np.result_type(values, np.float32), copy=False)
@@ -111,6 +112,6 @@ def _zeros(stacks: list[Stack]) -> str:
     """MATLAB saves a complex array of zeros as a real one, and the zeros are then the fault."""
     for stack in stacks[:12]:
         small = stack.variable.kind == "real" and 1 < math.prod(stack.variable.shape) <= 2**22
-        if small and not stack.variable.read(slice(None)).any():
+        if small and not stack.variable.read(...).any():
             return f", and {checks.brief(stack.name)} is all zeros"
     return ""
