@@ -7,13 +7,22 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+Input = Annotated[Path, Argument(help="A .npy, .npz or .mat file.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Seed = Annotated[int, Option(help="Seed of the random draws.")]
 VariableName = Annotated[
-    str | None, Option("--variable", help="The variable to read, if several fit.")
+    str | None,
+    Option(
+        "--variable",
+        help="The variable to read, if several fit: y, run.y, c{2}, c{:}, or two parts as Hr,Hi.",
+    ),
 ]
 Transpose = Annotated[
     bool, Option("--transpose", help="Rows are antennas and columns are channels.")
+]
+AntennaAxis = Annotated[
+    int | None,
+    Option(help="The axis that holds the antennas, counted from 0; -1 is the last."),
 ]
 
 
@@ -27,9 +36,6 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=1)
         yield lambda share, text=label: bar.update(task, completed=share, description=text)
-
-
-Input = Annotated[Path, Argument(help="A .npy, .npz or .mat file.")]
 
 
 def print_table(rows: list[list[Any]]) -> None:
