@@ -1,5 +1,8 @@
 """Arrays saved in the ways that people save them."""
 
+import io
+import struct
+
 import h5py
 import numpy as np
 import scipy.io
@@ -10,14 +13,55 @@ def pairs(values):
 
 
 def save_v73(path, **arrays):
-    """As MATLAB does: after a user block, with axes reversed and complex numbers as records."""
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for name, values in arrays.items():
+    """As MATLAB does: after a user block, with axes reversed and complex numbers as records.
+
+    A dict is a struct, and a list is a cell, whose items are kept under #refs#.
+    """
+
+    def put(group, name, values):
+        if isinstance(values, dict):
+            item, matlab = group.create_group(name), "struct"
+            for field, inner in values.items():
+                put(item, field, inner)
+        elif isinstance(values, list):
+            refs = group.file.require_group("#refs#")
+            cell = [[put(refs, f"{name}{n}", inner).ref] for n, inner in enumerate(values)]
+            item, matlab = group.create_dataset(name, data=cell, dtype=h5py.ref_dtype), "cell"
+        elif isinstance(values, str):
+            item, matlab = (
+                group.create_dataset(name, data=np.uint16([[ord(c)] for c in values])),
+                "char",
+            )
+        else:
             stored = values.T
             if np.iscomplexobj(values):
                 stored = np.rec.fromarrays([stored.real, stored.imag], names="real,imag")
-            file.create_dataset(name, data=stored, compression="gzip")
-            file[name].attrs["MATLAB_class"] = np.bytes_("double")
+            item, matlab = group.create_dataset(name, data=stored, compression="gzip"), "double"
+        item.attrs["MATLAB_class"] = np.bytes_(matlab)
+        return item
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, values in arrays.items():
+            put(file, name, values)
+
+
+def save_v7(path, **arrays):
+    """With two MATLAB strings at the end, which are objects of the opaque class, 17."""
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    for name, values in arrays.items():
+        if isinstance(values, list):
+            arrays[name] = np.empty(len(values), object)
+            arrays[name][:] = values
+    scipy.io.savemat(path, arrays, do_compression=True)
+    scipy.io.savemat(handle := io.BytesIO(), {"x": np.uint32([0xDD000000, 2, 1, 1, 1, 1])})
+    with path.open("ab") as stream:
+        for name in (b"title", b"note"):
+            words = b"".join(element(1, word) for word in (name, b"MCOS", b"string"))
+            flags = element(6, struct.pack("<II", 17, 0))
+            stream.write(element(14, flags + words + handle.getvalue()[128:]))
 
 
 def save(path, values, **others):

@@ -1,6 +1,9 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.io
 
 import xlab
@@ -16,10 +19,9 @@ def test_generate_then_estimate(run):
         data["h"],
         atol=1e-5,
     )
-    assert "--variable" in run("estimate set.mat -o out.npy", fails=True)
-    printed = run("estimate set.mat -o out.npy --variable y --truth-variable h")
+    printed = run("estimate set.mat -o out.npy --truth-variable h")
     assert "100 channels of 256 antennas" in printed
-    assert "estimated from the data" in printed
+    assert "0.1 (the file's 'noise_var')" in printed
     assert "polarnet" in printed
     assert xlab.nmse_db(np.load("out.npy"), data["h"]) <= -20
 
@@ -29,3 +31,18 @@ def test_names_inside_a_file_stay_text(run):
     message = run("estimate a.npz -o out.npy", fails=True)
     assert message.isprintable()
     assert "[bold]" in message
+
+
+def test_the_noise_level_is_suggested_and_then_accepted(run):
+    np.save("a.npy", xlab.observe(xlab.hybrid_channel(30, seed=0), 10, seed=1))
+    message = run("estimate a.npy -o out.npy", fails=True)
+    assert float(re.search(r"variance of ([\d.]+),", message)[1]) == pytest.approx(0.1, rel=0.1)
+    assert "set --noise-var to auto" in message
+    assert not Path("out.npy").exists()
+    assert "assuming" in run("estimate a.npy -o out.npy --noise-var auto")
+
+
+@pytest.mark.parametrize("typed", ["0.1", "0,1", "1e-1", "sigma2"])
+def test_the_noise_level_as_people_type_it(run, typed):
+    np.savez("a.npz", y=xlab.observe(xlab.hybrid_channel(3, seed=0), 10, seed=1), sigma2=0.1)
+    assert "Noise variance 0.1 " in run(f"estimate a.npz -o out.npy --noise-var {typed}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from xlab.cli.shared import Input, Transpose, VariableName, print_table, progress_bar
+from xlab.cli.shared import AntennaAxis, Input, Transpose, VariableName, print_table, progress_bar
 from xlab.models.catalogue import ESTIMATORS
 
 
@@ -14,13 +14,18 @@ def estimate(
     output: Annotated[Path, Option("--output", "-o", help="The .npy or .mat file to write.")],
     method: Annotated[str, Option(help=f"{', '.join(ESTIMATORS)}, or a model file.")] = "nomp",
     noise_var: Annotated[
-        float | None, Option(help="σ² per antenna, in the file's units.  [default: estimated]")
+        str | None,
+        Option(
+            help="σ² per antenna, in the file's units: a number, a variable with one for each "
+            "channel, or auto to find it from the data.  [default: the file's noise_var]"
+        ),
     ] = None,
     snr_db: Annotated[
         float | None, Option(help="The mean SNR per antenna, in place of --noise-var.")
     ] = None,
     variable: VariableName = None,
     transpose: Transpose = False,
+    antenna_axis: AntennaAxis = None,
     truth: Annotated[
         Path | None, Option(help="The true channels; prints each method's NMSE.")
     ] = None,
@@ -40,6 +45,7 @@ def estimate(
             snr_db=snr_db,
             variable=variable,
             transpose=transpose,
+            antenna_axis=antenna_axis,
             truth=truth,
             truth_variable=truth_variable,
             progress=show,

@@ -1,18 +1,21 @@
 """Finding σ² from the observations themselves, where they can show it.
 
 Whatever a few paths do not explain is taken for noise. On a rich channel, or an array that is not a
-line, that would be signal, and an estimator told so would lose 20 dB to LS. So the answer stands
-only if the paths are few and strong, and what they leave behaves as white noise does.
+line, that would be signal, and an estimator told so would lose 20 dB to LS. So a channel shows its
+level only if its paths are few and strong, and what they leave behaves as white noise does. White
+scattering beside a few strong paths passes all the same: no data can tell it from noise.
 """
+
+from collections.abc import Iterable
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xlab import checks
-from xlab.checks import Array, InputError
-from xlab.estimation.base import in_noise_units
+from xlab.checks import Argument, Array, InputError
+from xlab.estimation.base import BLOCK_SAMPLES, in_noise_units
 from xlab.estimation.metrics import energy
-from xlab.estimation.nomp import fit
 
 FEWEST_ANTENNAS = 32
 
@@ -20,46 +23,99 @@ FEWEST_ANTENNAS = 32
 class UnknownNoise(InputError):
     """The data cannot show its noise level, so the caller has to give it."""
 
-    def __init__(self, why: str) -> None:
-        super().__init__(f"the data cannot show its noise level, because {why}")
+    def __init__(self, *why: str) -> None:
+        super().__init__("the data cannot show its noise level, because ", *why)
 
 
-def estimate_noise(y: ArrayLike) -> float:
-    """The noise variance per antenna of sparse channels on a line array, or `UnknownNoise`."""
+@overload
+def estimate_noise(y: ArrayLike, *, each_channel: Literal[False] = False) -> float: ...
+@overload
+def estimate_noise(y: ArrayLike, *, each_channel: Literal[True]) -> Array: ...
+def estimate_noise(y: ArrayLike, *, each_channel: bool = False) -> float | Array:
+    """The noise variance per antenna of sparse channels on a line array, or `UnknownNoise`.
+
+    It is one number, or with `each_channel` one for each. A channel that cannot show its level
+    then gets 0, so that estimators leave it as it is.
+    """
     y = checks.channel_array("y", y)
-    antennas = y.shape[-1]
-    y = y.reshape(-1, antennas)[y.any(-1).ravel()]
-    if not len(y):
-        raise InputError("y is all zeros")
-    if antennas < FEWEST_ANTENNAS:
-        raise UnknownNoise(f"it has fewer than {FEWEST_ANTENNAS} antennas")
-    y = y[np.linspace(0, len(y) - 1, min(len(y), max(4, 2**13 // antennas))).astype(int)]
-    peak = float(np.abs(y).max())
-    y, window = y / peak, np.hanning(antennas + 2)[1:-1]
-    spectra = np.abs(np.fft.fft(y * window)) ** 2 / (window**2).sum()
-    noise_var = max(float(np.median(spectra) / np.log(2)), 1e-9)  # the median of an exponential
-    for _ in range(4):
-        _, counts, residual = fit(in_noise_units(y, noise_var**0.5))
-        left = energy(residual) / (antennas - 2 * counts)
-        noise_var *= left.mean()
-        if left.mean() > 0.85:
-            break
-    if noise_var > 0.7 * energy(y).mean() / antennas or counts.mean() > min(14, antennas / 8):
+    rows = y.reshape(-1, y.shape[-1])
+    live = rows.any(1)
+    if not live.any():
+        raise InputError(Argument("y"), " is all zeros")
+    rows, block = rows[live], BLOCK_SAMPLES // rows.shape[1]
+    found = find_levels(rows[start : start + block] for start in range(0, len(rows), block))
+    if each_channel:
+        levels = np.zeros(live.size)
+        levels[live] = found
+        return levels.reshape(y.shape[:-1])
+    # Chance sets the odd channel apart, but not by a factor of three.
+    level = float(np.median(found))
+    if not found.all() or np.abs(np.log(found / level)).max() > np.log(3):
+        raise UnknownNoise("its channels do not share one; set ", Argument("each_channel"))
+    return level
+
+
+def find_levels(blocks: Iterable[Array]) -> Array:
+    """σ² of each channel in some blocks of channels × antennas, or 0 where it does not show."""
+    measured = []
+    for y in blocks:
+        antennas = y.shape[1]
+        if antennas < FEWEST_ANTENNAS:
+            raise UnknownNoise(f"it has fewer than {FEWEST_ANTENNAS} antennas")
+        measured.append((energy(y) / antennas, *_what_paths_leave(y)))
+    power, levels, sparse, lumps = map(np.concatenate, zip(*measured, strict=True))
+    if (sparse & (levels < 0.7 * power)).mean() < 1 / 3:
         raise UnknownNoise("no few paths stand clear of a floor")
-    if not _is_white(residual, left / left.mean()):
-        raise UnknownNoise("what its strongest paths leave is not white noise of one level")
-    return float(noise_var * peak**2)
+    # For white noise, the greater of two lumpinesses averages 1.2/√M. The rest allows for chance.
+    if lumps[sparse].mean() > 0.08 + (1.2 + 6 / sparse.sum() ** 0.5) / antennas**0.5:
+        raise UnknownNoise("what its strongest paths leave is not white noise")
+    shown = sparse & (lumps < 10 / antennas**0.5)
+    # Noise measured on M samples is off by 1/√M of itself, and a little more after a fit.
+    chance = 1.25 / antennas**0.5
+    common = np.median(levels[shown])
+    agrees = np.abs(np.log(levels / common)) < 3.5 * chance
+    if agrees[shown].mean() > 0.95:  # one receiver: all its channels measure the same level
+        return np.where(agrees, common, np.where(shown, levels, 0))
+    return np.where(shown, levels, 0)
 
 
-def _is_white(residual: Array, levels: Array) -> bool:
-    """As strong in every channel, and without lumps over antennas or beams, within chance."""
-    count, antennas = residual.shape
-    if levels.std() > 1.3 * antennas**-0.5 * (1 + 3 / count**0.5):
-        return False
-    for values in (residual, np.fft.fft(residual)):
-        power = np.abs(values) ** 2 / (energy(values)[:, None] / antennas + 1e-30)
-        lumpy = (power**2).mean() > 2.08 + 6 / power.size**0.5  # 2 for Gaussian noise
-        uneven = power.mean(0).var() > (1.2 + 9 / antennas**0.5) / count
-        if lumpy or uneven:
-            return False
-    return True
+def _what_paths_leave(y: Array) -> tuple[Array, Array, Array]:
+    """Each channel's residual variance, whether it is sparse, and how lumpy its residual is."""
+    from xlab.estimation.nomp import fit
+
+    antennas, power = y.shape[1], energy(y) / y.shape[1]
+    levels = np.maximum(1.2 * beam_floor(y), 1e-8 * power)
+    counts, lumps = np.zeros(len(y)), np.zeros(len(y))
+    rows = np.arange(len(y))
+    for _ in range(4):  # the floor holds the paths' sidelobes too, so the level may have to fall
+        _, counts[rows], residual = fit(in_noise_units(y[rows], np.sqrt(levels[rows, None])))
+        # A path has four real unknowns, and so takes two complex samples of noise with it.
+        left = energy(residual) / (antennas - 2 * counts[rows])
+        levels[rows] = np.maximum(levels[rows] * left, 1e-9 * power[rows])
+        lumps[rows] = np.maximum(lumpiness(residual), lumpiness(np.fft.fft(residual)))
+        rows = rows[left < 0.6]
+        if not len(rows):
+            break
+    # The log-likelihood ratio against no paths at all. A peak of noise can gain about 8.
+    evidence = antennas * np.log(power / levels)
+    few = counts <= min(14, antennas / 6)
+    return levels, few & (evidence > 10 + 8 * counts), lumps
+
+
+def beam_floor(y: Array) -> Array:
+    """The variance of white noise whose median beam would be as strong as each channel's.
+
+    White noise is in every beam, so σ² can pass this only by chance.
+    """
+    window = np.hanning(y.shape[-1] + 2)[1:-1]
+    beams = np.abs(np.fft.fft(y * window)).reshape(len(y), -1)
+    middle = beams.shape[1] // 2
+    median = np.partition(beams, middle)[:, middle] ** 2 / (window**2).sum()
+    return np.asarray(median / np.log(2))  # an exponential's median is ln 2 times its mean
+
+
+def lumpiness(values: Array) -> Array:
+    """The excess kurtosis of each row: 0 ± 2/√M for Gaussian noise, and more where peaks stand."""
+    power = np.square(np.abs(values), dtype=np.float64)
+    power /= power.mean(-1, keepdims=True) + 1e-300
+    return np.asarray((power**2).mean(-1) - 2)

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from xlab.checks import InputError, brief
+from xlab.checks import InputError
 from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
 from xlab.plotting.figure import Figure, axis, bars, plot
 from xlab.storage.arrays import save_arrays, suffix
@@ -31,24 +31,11 @@ CONTROLS = [
     ),
     Words("variable", "Variable", "", "the only one that fits"),
     Words("truth_variable", "Variable of the true channels", "", "none"),
-    Words("noise_var", "Noise variance per antenna", "", "estimated from the data"),
+    Words("noise_var", "Noise variance per antenna", "", "the file's own; or type auto"),
     Switch("transpose", "Rows are antennas", False),
     Choice("format", "Download as", "npy", {"npy": ".npy", "mat": ".mat"}),
 ]
 DATA, TRUTH = "Upload data", "Upload true channels"
-
-
-def _noise(text: str) -> float | None:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise InputError(
-            f"the comma in {brief(text)} could mark thousands or decimals; use a point"
-        )
-    try:
-        return float(text.replace(",", ".").replace("−", "-")) if text else None
-    except ValueError:
-        raise InputError(
-            f"the noise variance must be a number, such as 0.1 or 2e-12; got {brief(text)}"
-        ) from None
 
 
 class YourData:
@@ -111,7 +98,7 @@ class YourData:
         names = {"variable": s.variable or None, "truth_variable": s.truth_variable or None}
         return {
             "method": s.method,
-            "noise_var": _noise(s.noise_var),
+            "noise_var": s.noise_var or None,
             "transpose": s.transpose,
             **names,
         }
