@@ -1,11 +1,18 @@
 """What `xlab serve` offers a visitor, and what it does not."""
 
+import socket
+import time
 import urllib.error
 import urllib.request
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from browser import Tab, server
+from relay import Relay, open_page
+
+from xlab.ui import kernels
+from xlab.ui.server import CULL_SECONDS, names
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -15,7 +22,43 @@ def status(url):
         with urllib.request.urlopen(url) as response:
             return response.status, response.url, response.read()
     except urllib.error.HTTPError as error:
-        return error.code, url, b""
+        return error.code, url, error.read()
+
+
+def running(process):
+    return {child.pid for child in psutil.Process(process.pid).children()}
+
+
+def wait_for(condition):
+    """Gives up before the server would cull a kernel for its silence."""
+    deadline = time.monotonic() + CULL_SECONDS - 1
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def classroom(tmp_path):
+    """A server with a token and two kernels, a long TMPDIR as on macOS, and no home to write in.
+
+    It takes loopback for another address, so that no port opens to the network.
+    """
+    (tmp_path / "classroom.py").write_text(
+        "import sys, xlab.cli, xlab.ui.server\n"
+        "xlab.ui.server._is_loopback = lambda host: False\n"
+        "sys.stderr = open('terminal', 'w', buffering=1)\n"
+        "xlab.cli.main()"
+    )
+    long = tmp_path / ("T" * 48)
+    long.mkdir()
+    places = {"TMPDIR": str(long), "HOME": str(tmp_path / "classroom.py")}
+    with server("classroom", "serve", "--kernels=2", cwd=tmp_path, **places) as process:
+        process.address = process.stdout.readline().removeprefix("Hand out this address: ").strip()
+        process.query = process.address.partition("?")[2]
+        process.lesson = f"{process.url}/voila/render/near_far_explorer.ipynb?{process.query}"
+        yield process
+    assert (tmp_path / "terminal").read_text() == ""
+    assert not list(long.iterdir())
 
 
 def test_the_server_offers_pages_and_nothing_else(lab):
@@ -62,19 +105,80 @@ def test_a_visitor_cannot_run_code(visit, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_class_needs_the_token_and_links_keep_it(browser, tmp_path):
-    """The server takes loopback for another address, so that no port opens to the network."""
-    (tmp_path / "classroom.py").write_text(
-        "import xlab.cli, xlab.ui.server\nxlab.ui.server._is_loopback = lambda host: False\n"
-        "xlab.cli.main()"
-    )
-    with server("classroom", "serve", "--preheat=0", cwd=tmp_path) as process:
-        address = process.stdout.readline().removeprefix("Hand out this address: ").strip()
-        assert "/login" in status(address.partition("?")[0])[1]
-        with Tab(browser, address, "h1") as tab:
-            tab.page.click("text=See the near field")
-            tab.press("Copy link")
-            link = tab.page.input_value(".xlab-dialog textarea")
-        assert link.endswith(address.partition("?")[2])
-        with Tab(browser, link) as newcomer:
-            assert not newcomer.page.inner_text(".xlab-notice")
+def test_a_first_visit_moves_under_3_5_mb_and_the_next_under_0_3(browser, lab):
+    with Relay(lab.url) as relay, browser.new_context() as context:
+        for allowed in (3.5e6, 0.3e6):
+            relay.received = 0
+            open_page(context, f"{relay.url}/voila/render/near_far_explorer.ipynb")[0].close()
+            assert relay.received < allowed
+    # A client that asks for no compression gets none.
+    assert b"plotly.js" in status(f"{lab.url}/xlab/plotly.min.js")[2][:100]
+
+
+def test_a_class_needs_the_token_and_links_keep_it(browser, classroom):
+    for path in ("", "?token=stale", "login"):
+        code, _, body = status(f"{classroom.url}/{path}")
+        assert (code, b"your lecturer handed out" in body, b"<form" in body) == (403, True, False)
+    with Tab(browser, classroom.address, "h1") as tab:
+        tab.page.locator("a[href*=near_far_explorer]").first.click()
+        tab.press("Copy link")
+        link = tab.page.input_value(".xlab-dialog textarea")
+    assert classroom.query in link
+    with Tab(browser, link) as newcomer:
+        assert not newcomer.page.inner_text(".xlab-notice")
+        assert newcomer.errors == []
+
+
+def test_a_full_lab_says_so_and_a_page_that_is_left_frees_its_kernel(browser, classroom):
+    wait_for(lambda: running(classroom))
+    spare = running(classroom)
+    first, second = Tab(browser, classroom.lesson), Tab(browser, classroom.lesson)
+    assert len(running(classroom) - spare) == len(running(classroom)) == 2
+    code, _, body = status(classroom.lesson)
+    assert (code, b"The lab is full" in body) == (503, True)
+
+    visitors = running(classroom)
+    with first, second.context:
+        second.page.close()  # no `beforeunload`, as on a phone
+        wait_for(lambda: len(running(classroom) & visitors) == 1)
+    wait_for(lambda: not running(classroom) & visitors)
+
+    before = running(classroom)
+    with urllib.request.urlopen(classroom.lesson):  # a visitor who gives up while the page starts
+        impatient = running(classroom) - before
+    assert impatient
+    wait_for(lambda: not running(classroom) & impatient)
+
+
+@pytest.mark.parametrize(
+    ("free", "container", "expected"),
+    [(9e9, "max\n", 30), (9e9, "1500000000\n", 5), (3e9, "9000000000\n", 10), (1e8, "max\n", 2)],
+)
+def test_a_kernel_is_allowed_for_each_300_mb(free, container, expected, monkeypatch, tmp_path):
+    (tmp_path / "limit").write_text(container)
+    monkeypatch.setattr(kernels, "CONTAINER_LIMITS", [tmp_path / "absent", tmp_path / "limit"])
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+    assert kernels.room() == expected
+
+
+def test_a_class_is_given_the_name_and_the_addresses_that_it_can_reach(monkeypatch):
+    interfaces = {
+        "lo": ["127.0.0.1", "::1"],
+        "unplugged": ["192.0.2.9"],
+        "no lease": ["169.254.7.7"],
+        "wifi": ["192.0.2.5", "fe80::1%wifi", "2001:db8::5"],
+    }
+    entries = {
+        name: [
+            SimpleNamespace(family=socket.AF_INET6 if ":" in ip else socket.AF_INET, address=ip)
+            for ip in addresses
+        ]
+        for name, addresses in interfaces.items()
+    }
+    states = {name: SimpleNamespace(isup=name != "unplugged") for name in interfaces}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: entries)
+    monkeypatch.setattr(psutil, "net_if_stats", lambda: states)
+    monkeypatch.setattr(socket, "gethostname", lambda: "lectern")
+    assert names("0.0.0.0") == ["lectern", "192.0.2.5"]
+    assert names("::") == ["lectern", "2001:db8::5"]
+    assert names("192.0.2.5") == ["192.0.2.5"]

@@ -21,11 +21,15 @@ def serve(
         int | None, Option(min=0, help="Visitors who may train at once.  [default: half the cores]")
     ] = None,
     preheat: Annotated[int, Option(min=0, help="Kernels kept ready for each page.")] = 1,
+    kernels: Annotated[
+        int | None,
+        Option(min=1, help="Pages that may be open at once.  [default: as the free memory allows]"),
+    ] = None,
 ) -> None:
     """Serve the lab's pages."""
     from xlab.ui import server
 
-    server.serve(host, port, browser, threads, trainers, preheat)
+    server.serve(host, port, browser, threads, trainers, preheat, kernels)
 
 
 def lab(
