@@ -38,7 +38,9 @@ def test_imports_run_one_way():
     for path in (ROOT / "xlab").rglob("*.py"):
         part = path.relative_to(ROOT / "xlab").parts[0].removesuffix(".py")
         for name in imports(path):
-            if name[0] == "xlab" and name[1] != part:
+            if name == ["xlab"]:  # a page's code is written as a user's would be
+                assert part == "ui", path
+            elif name[0] == "xlab" and name[1] != part:
                 assert HEIGHT[name[1]] < HEIGHT[part], (path, name)
             assert part == "ui" or name[0] not in ("ipywidgets", "anywidget"), path
 

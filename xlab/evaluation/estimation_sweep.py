@@ -176,6 +176,7 @@ def sweep(
     snr_db: float = 10.0,
     seed: int = 0,
     executor: Executor | None = None,
+    wait: bool = True,
     **scenario: Any,
 ) -> Sweep:
     """Compare estimators on the same `count` draws at each of `values`.
@@ -192,4 +193,4 @@ def sweep(
     for method in result.methods.values():
         if isinstance(method, str):
             checks.choice("estimator", method, [*ESTIMATORS, BOUND])
-    return result.finish(executor)
+    return result.finish(executor) if wait else result

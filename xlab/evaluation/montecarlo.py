@@ -1,8 +1,9 @@
 """What sweeps share: draws in seeded blocks, and work in small jobs that can stream or spread."""
 
 import threading
+import time
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Self
@@ -87,6 +88,15 @@ class MonteCarlo:
             if not self.done:
                 label, point, job = self._jobs[self._next]
                 self._record("" if (label, point) in self._failed else _attempt(job))
+
+    def stream(self, seconds: float = 0.05) -> Iterator[Self]:
+        """The sweep as it stands, and again after each `seconds` of work, until it is done."""
+        yield self
+        while not self.done:
+            until = time.monotonic() + seconds
+            while not self.done and time.monotonic() < until:
+                self.advance()
+            yield self
 
     def finish(self, executor: Executor | None = None) -> Self:
         """Do all the jobs that are left, here or on an executor."""
