@@ -1,17 +1,28 @@
 """The estimation lesson: its exercises and its page."""
 
-from lessons import nmse
+import numpy as np
+from lessons import check_exercises, page_of
 from pytest import approx
 
-import xlab
+
+def test_the_answers_quote_the_page():
+    check_exercises("estimation")
 
 
-def test_estimation():
-    assert nmse("nomp", 500) - nmse("nomp", 500, paths=3) == approx(3, abs=0.6)
-    assert nmse("ls", 1000) == approx(nmse("ls", 1000, paths=3), abs=0.3)
-    assert nmse("xlcnet", 60) - nmse("xlcnet", 60, antennas=1024) < 1
-    assert nmse("nomp", 60) - nmse("nomp", 60, antennas=1024) == approx(6, abs=1)
-    assert 0 < nmse("ls") - nmse("lmmse") < 1
-    sweep = xlab.sweep(["ls", "nomp"], values=[-10, 20], count=300, far_paths=0)
-    assert sweep.beam_gain_db("ls") == approx([-10, -0.05], rel=0.08, abs=0.05)
-    assert sweep.beam_gain_db("nomp")[0] == approx(-5, abs=0.5)
+def test_the_answer_is_an_average_and_meets_the_lessons_formulas():
+    ls, bound = page_of("estimation").figure("answer", methods=["ls"], snr_db=20).numbers
+    assert ls["draws"] == 300
+    assert ls["nmse_pooled_db"][0] == approx(-20, abs=0.3)
+    assert bound["nmse_pooled_db"][0] == approx(-20 + 10 * np.log10(2 * 6 / 256), abs=0.3)
+
+
+def test_the_bound_for_one_path_stays_on_the_plot():
+    figure = page_of("estimation").figure("snr", methods=["ls"], paths=1)
+    lowest = figure.trace("Cramér-Rao bound (unbiased)")["y"].min()
+    assert figure.layout["yaxis"]["range"][0] < lowest < -50
+
+
+def test_a_network_says_when_it_meets_fewer_paths_than_it_trained_on():
+    page = page_of("estimation")
+    assert "XLCNet: not trained on L = 3" in page.figure("beams", paths=3).note
+    assert "not trained" not in page.figure("beams").note

@@ -1,29 +1,44 @@
 """Pages as functions from settings to figures: no browser."""
 
+import csv
+import io
 import json
 import queue
+import re
+import sys
 import threading
-from importlib import import_module
 from itertools import islice
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lessons import lesson_text, notebook_of, page_of
 
 import xlab
-from xlab.plotting.figure import Figure
-from xlab.ui.explore import PAGES
-from xlab.ui.page import Panel, realise
+from xlab.checks import Argument
+from xlab.plotting.figure import Figure, axis, line, plot
+from xlab.ui import results
+from xlab.ui.controls import Choice, Slider, Span, Stops, Upload
+from xlab.ui.explore import LESSONS, PAGES
+from xlab.ui.page import Page, Panel, View
 from xlab.ui.scheduler import Scheduler
 
-
-def page_of(name, *methods):
-    return import_module(f"xlab.ui.pages.{name}").page(*methods)
+PANELS = [(name, p.key) for name in PAGES for p in page_of(name).panels if not p.old]
+PORTED = list(dict(PANELS))
 
 
 def at_the_ends(page):
     return st.fixed_dictionaries({c.key: st.sampled_from(c.ends()) for c in page.controls})
+
+
+def rows_of(content):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
+
+
+def one_panel(numbers, draw, *controls):
+    keys = " ".join(control.key for control in controls)
+    return Page("test", controls, [Panel("p", "", numbers, draw)], [View("v", "", "p", keys)])
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -34,25 +49,129 @@ def test_end_values_give_a_result_or_a_plain_reason(name, data):
     chosen = page.settings(**data.draw(at_the_ends(page)))
     assert page.follow(page.link(chosen)) == (chosen, [])
     for panel in page.panels:
-        *_, frame = islice(panel.frames(chosen), 10)
-        figure = realise(frame)
-        assert "Something went wrong" not in figure.note
+        *_, frame = filter(None, islice(page.frames(panel.key, chosen), 10 if panel.old else 3))
+        figure = frame()
+        assert "Something went wrong" not in figure.error
         assert "raised" not in figure.note
-        assert figure.traces or figure.table or figure.note
+        assert figure.traces or figure.table or figure.facts or figure.note or figure.error
         json.loads(figure.to_json(), parse_constant=pytest.fail)
-        assert figure.to_csv()
         compile(page.code(panel.key, chosen), "code", "exec")
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_every_preset_and_view_is_well_formed(name):
-    explorer = xlab.explore(name)
-    for preset in explorer.page.presets.values():
-        explorer.set(**preset)
+@pytest.mark.parametrize(("name", "key"), PANELS)
+def test_code_gives_the_numbers_that_are_drawn_and_saved(name, key, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for module in [m for path, m in sys.modules.items() if path.startswith("xlab.ui.pages.")]:
+        for constant in [each for each in vars(module) if each.endswith("DRAWS")]:
+            monkeypatch.setattr(module, constant, 8)
+    page, scope = page_of(name), {}
+    chosen = page.settings(seed=5)
+    code = page.code(key, chosen)
+    assert not re.search(r"^(from|import) xlab\.", code, re.MULTILINE), "use only public names"
+    exec(code, scope)
+    figure = page.figure(key, chosen)
+    assert not figure.error
+    drawn, computed = results.tables(figure.numbers), results.tables(scope["result"])
+    assert [list(table) for table in drawn] == [list(table) for table in computed] != []
+    for ours, theirs in zip(drawn, computed, strict=True):
+        for column in (column for column in ours if not column.startswith("time_")):
+            assert np.asarray(ours[column]).dtype.kind in "biufU", column
+            np.testing.assert_array_equal(ours[column], theirs[column], column)
+    content = results.to_csv(figure.numbers)
+    assert len(rows_of(content)) == sum(np.broadcast(*table.values()).size for table in drawn)
+    assert not re.search(r"(^|,)['−]-?\d", content.decode(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", PORTED)
+def test_presets_name_themselves_and_leave_the_rest_alone(name):
+    explorer = xlab.explore(name, seed=9)
+    for title, preset in explorer.page.presets.items():
+        explorer.presets.value = title
         assert all(getattr(explorer.settings, key) == value for key, value in preset.items())
+        assert (explorer.presets.value, explorer.settings.seed) == (title, 9)
     for view in explorer.page.views:
         explorer.set(view=view.key)
-        assert all(explorer.page.panel(key) for key in view.panels)
+        explorer.press("Reset")
+        assert explorer.settings == explorer.page.settings(view=view.key, seed=9)
+        assert set(view.controls.split()) <= explorer.page.by_key.keys()
+        assert {panel.key for panel in explorer.page.shown(explorer.settings)} >= {*view.panels}
+
+
+@pytest.mark.parametrize("name", PORTED)
+def test_a_lesson_links_to_the_one_before_and_the_one_after(name):
+    place = LESSONS.index(name)
+    before, after = LESSONS[:place][-1:], LESSONS[place + 1 :][:1]
+    expected = [*map(notebook_of, before), "index.ipynb", *map(notebook_of, after)]
+    assert re.findall(r"\]\((\w+\.ipynb)\)", lesson_text(name))[: len(expected)] == expected
+
+
+@pytest.mark.parametrize(
+    ("control", "typed", "meant"),
+    [
+        (Slider("x", "", 0, -10, 30), " −5 ", -5),
+        (Stops("x", "", 1, [1.0, 7.5, 8.0, 1000.0]), "8", 8),
+        (Stops("x", "", 1, [1.0, 7.5, 8.0, 1000.0]), "7,4", 7.5),
+        (Choice("x", "", 0, {0: "0", 65: "65", "table": "Table II"}, True), "table ii", "table"),
+        (Choice("x", "", 0, {0: "0", 65: "65", "table": "Table II"}, True), "60", 65),
+        (Span("x", "", (0, 5), (-10, -5, 0, 5, 20)), "−10-−5", (-10, -5)),
+        (Span("x", "", (0, 5), (-10, -5, 0, 5, 20)), "19 to 4", (5, 20)),
+        (Span("x", "", (0, 5), (-10, -5, 0, 5, 20)), "5-20", (5, 20)),
+    ],
+)
+def test_typing_gives_the_nearest_value_or_a_refusal(control, typed, meant):
+    assert control.typed(typed) == meant
+    for nonsense in ("", "many", "99999", "nan", "1,000"):
+        with pytest.raises(xlab.InputError, match="x must be"):
+            control.typed(nonsense)
+
+
+@given(st.floats(-1e4, 1e4))
+def test_an_axis_stays_still_until_a_point_would_leave_it(value):
+    def limits(**options):
+        curve = line("a", [0, 1, 2], [0, value, np.nan], "red")
+        return (
+            plot([curve], axis(""), axis("", (-8, 8), **options)).fitted().layout["yaxis"]["range"]
+        )
+
+    low, high = limits()
+    assert low <= value <= high
+    assert ([low, high] == [-8, 8]) == (abs(value) <= 8)
+    assert high - low <= 20 + 2.1 * max(0, abs(value) - 8)
+    assert limits(floor=True) == [-8, high]
+
+
+def test_an_error_spells_controls_by_label_and_files_by_the_users_name():
+    def numbers(data, level):
+        raise xlab.InputError(f"{data} needs ", Argument("level"))
+
+    upload = Upload("data", "Upload", None, [".npy"])
+    page = one_panel(numbers, None, upload, Slider("level", "Noise level", 0, 0, 1))
+    chosen = page.settings(data=upload.store("my <run>.NPY", b"1"))
+    assert page.figure("p", chosen).error == "my <run>.NPY needs “Noise level”."
+    assert "data='my <run>.NPY'" in page.code("p", chosen)
+    assert "data" not in page.link(chosen)
+    with pytest.raises(xlab.InputError, match=r"a \.npy file"):
+        upload.store("run.exe", b"")
+
+
+def test_a_sweep_goes_on_from_where_it_was_unless_its_own_settings_move():
+    calls = []
+
+    def numbers(used):
+        for step in range(3):
+            calls.append((used, step))
+            yield {"step": step}
+
+    sliders = Slider("used", "", 0, 0, 1), Slider("unused", "", 0, 0, 1)
+    page = one_panel(numbers, lambda s, table: Figure(note=f"{table['step']}"), *sliders)
+    assert next(page.frames("p", page.settings()))().note == "0"
+    assert page.figure("p", unused=1).note == page.figure("p", used=1).note == "2"
+    assert calls == [(used, step) for used in (0, 1) for step in range(3)]
+
+
+def test_a_page_refuses_an_argument_that_it_has_no_use_for():
+    with pytest.raises(xlab.InputError, match="give settings as keywords"):
+        xlab.explore("near_far", 64)
 
 
 def test_a_prime_m_and_a_user_inside_the_fresnel_distance():
@@ -60,7 +179,7 @@ def test_a_prime_m_and_a_user_inside_the_fresnel_distance():
     figure = page_of("estimation").figure(
         "beams", antennas=251, distance=(3, 5), paths=1, far_paths=0
     )
-    assert "XLCNet: not trained on M = 251, r = 3 m" in figure.note
+    assert "XLCNet: not trained on M = 251, L = 1, r = 3 m" in figure.note
 
 
 def test_lowering_l_drags_l0_with_it():
@@ -131,33 +250,6 @@ def test_format_1_links_still_open(name, query):
     assert set(query.split("&")) <= set(page.link(chosen).split("&"))
 
 
-@pytest.mark.parametrize(
-    ("name", "key", "shown", "computed"),
-    [
-        ("near_far", "phase", lambda f: f.trace("spherical")["y"], lambda r: r),
-        ("near_far", "loss", lambda f: f.trace("steered beam")["y"], lambda r: r),
-        ("near_far", "angles", lambda f: f.trace("channel")["y"], lambda r: r),
-        ("estimation", "beams", lambda f: f.traces[-1]["y"], lambda r: r["polarnet"]),
-        ("estimation", "snr", lambda f: f.trace("XLCNet")["y"], lambda r: r["xlcnet"]),
-        ("estimation", "other", lambda f: f.trace("XLCNet")["y"], lambda r: r["xlcnet"]),
-        ("estimation", "rate", lambda f: f.trace("LS")["y"], lambda r: r["ls"]),
-        ("compression", "channel", lambda f: f.traces[-1]["y"], lambda r: r),
-        ("compression", "sparsity", lambda f: f.trace("pruned")["y"], lambda r: r),
-        ("compression", "bits", lambda f: f.trace("κ = 0.9")["y"], lambda r: r),
-        ("compression", "kappa", lambda f: f.trace("b = 8")["y"], lambda r: r),
-        ("compression", "size", lambda f: f.trace("XLCNet")["y"], lambda r: r),
-        ("identification", "confusion", lambda f: f.traces[0]["z"] * 200, lambda r: r),
-        ("identification", "probabilities", lambda f: f.traces[0]["y"], lambda r: r),
-        ("identification", "s", lambda f: f.trace("s2")["y"], lambda r: r[:, 1]),
-    ],
-)
-def test_show_the_code_gives_the_plots_numbers(name, key, shown, computed):
-    page, scope = page_of(name), {}
-    changes = {"seed": 5} | ({"snr_db": 12} if name == "identification" else {"antennas": 32})
-    exec(page.code(key, page.settings(**changes)), scope)
-    assert np.allclose(shown(page.figure(key, **changes)), computed(scope["result"]), atol=1e-3)
-
-
 def test_a_users_broken_estimator_is_named_and_the_rest_go_on():
     page = page_of(
         "estimation",
@@ -167,36 +259,34 @@ def test_a_users_broken_estimator_is_named_and_the_rest_go_on():
         figure = page.figure(key, antennas=16, methods=("ls", "=<b>half</b>", "bad"))
         assert "bad is left out: it returned shape" in figure.note
         assert "<b>" not in figure.to_json()
-        assert b"\n'=<b>half</b>" in figure.to_csv()
+        assert "'=<b>half</b>" in {r["method"] for r in rows_of(results.to_csv(figure.numbers))}
     assert figure.trace("LS")["y"][-1] == pytest.approx(-30, abs=0.5)
 
 
 def test_a_newer_setting_cancels_an_older_sweep():
     published, started, dropped = queue.Queue(), threading.Event(), threading.Event()
 
-    def compute(setting):
+    def numbers(setting):
+        while setting == "endless":
+            started.set()
+            yield {"setting": setting}
+        yield {"setting": setting}
+
+    def frames(setting):
         try:
-            yield Figure(note=setting)
-            while setting == "endless":
-                started.set()
-                yield Figure(note=setting)
+            yield from page.frames("p", page.settings(setting=setting))
         finally:
             if setting == "endless":
                 dropped.set()
 
-    scheduler, panels = (
-        Scheduler(lambda *item: published.put(item)),
-        [Panel("p", "", compute, str, True)],
-    )
-    scheduler.submit(panels, "endless")
+    control = Choice("setting", "", "new", {"endless": "", "new": ""})
+    page = one_panel(numbers, lambda s, table: Figure(note=table["setting"]), control)
+    scheduler = Scheduler(lambda *item: published.put(item))
+    panel = Panel("p", "", numbers, Figure, streams=True)
+    scheduler.submit([(panel, frames("endless"))])
     assert started.wait(30)
-    scheduler.submit(panels, "new")
+    scheduler.submit([(panel, frames("new"))])
     while not (item := published.get(timeout=30))[3]:
         assert (item[0] == scheduler.version) == (item[2].note == "new")
     assert (item[0], item[2].note) == (scheduler.version, "new")
     assert dropped.wait(30)
-
-
-def test_the_beams_close_up_is_blank_past_the_end_of_the_array():
-    image = xlab.explore("near_far").page.figure("beam", angle=89, antennas=16).traces[0]
-    assert (np.isnan(image["z"]) == (image["x"] > 0)).all()

@@ -9,7 +9,8 @@ import html
 import io
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,12 +48,18 @@ Trace = dict[str, Any]
 
 @dataclass
 class Figure:
-    """Traces and a layout, or a table whose first row is its head, with a note beneath."""
+    """Traces and a layout, a table whose first row is its head, or facts; with a note beneath."""
 
     traces: list[Trace] = field(default_factory=list)
     layout: dict[str, Any] = field(default_factory=dict)
     note: str = ""
     table: list[list[Any]] | None = None
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    """A few figures to show large, each with its unit, and what each is."""
+    error: str = ""
+    """Why there is no result."""
+    numbers: Any = None
+    """On a page, what this was drawn from."""
 
     def trace(self, name: str) -> Trace:
         """The trace with this legend entry."""
@@ -66,7 +73,23 @@ class Figure:
             "config": CONFIG,
             "outline": self._outline(),
         }
-        return json.dumps(parts | {"note": self.note, "table": self.table}, default=_encode)
+        words = {"note": self.note, "table": self.table, "facts": self.facts, "error": self.error}
+        return json.dumps(parts | words, default=_encode)
+
+    def fitted(self) -> "Figure":
+        """This figure, with its y axis widened if a point would leave it."""
+        y = self.layout.get("yaxis", {})
+        if "range" not in y or y.get("fixedrange"):
+            return self
+        curves = [t["y"] for t in self.traces if "name" in t and "y" in t and "z" not in t]
+        values = np.concatenate([[], *curves])
+        if y.get("type") == "log":
+            values = np.log10(values[values > 0])
+        values, (low, high) = values[np.isfinite(values)], y["range"]
+        below = 0 if "minallowed" in y else low - values.min(initial=low)
+        above = values.max(initial=high) - high
+        limits = [low - _room(below, high - low), high + _room(above, high - low)]
+        return replace(self, layout=self.layout | {"yaxis": y | {"range": limits}})
 
     def to_plotly(self) -> "plotly.graph_objects.Figure":
         """The same picture as a plotly figure, to show in a notebook, restyle or save."""
@@ -93,11 +116,11 @@ class Figure:
         return json.dumps([outlines, self.layout], default=_encode)
 
     def to_csv(self) -> bytes:
-        """The table, or a row for each point of each named trace, in UTF-8 that Excel reads."""
-        rows = self.table or [["series", "x", "y", "z", "low", "high"], *self._points()]
-        out = io.StringIO()
-        csv.writer(out).writerows([_cell(value) for value in row] for row in rows)
-        return out.getvalue().encode("utf-8-sig")
+        """The table, or a row for each point of each named trace."""
+        x, y = (
+            self.layout.get(f"{key}axis", {}).get("title", {}).get("text") or key for key in "xy"
+        )
+        return csv_bytes(self.table or [["series", x, y, "z", "low", "high"], *self._points()])
 
     def _points(self) -> list[list[Any]]:
         rows: list[list[Any]] = []
@@ -116,6 +139,14 @@ class Figure:
         return rows
 
 
+def _room(excess: float, span: float) -> float:
+    """How far an axis grows to take in `excess`: in steps that double, so that it seldom moves."""
+    if excess <= 0:
+        return 0
+    step = span / 4
+    return float(step * 2 ** max(0, np.ceil(np.log2(1.05 * excess / step))))
+
+
 def _encode(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
@@ -124,11 +155,22 @@ def _encode(value: Any) -> Any:
     return {"dtype": array.dtype.str[1:], "bdata": data, "shape": shape}
 
 
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    """Rows as CSV, in UTF-8 that Excel reads."""
+    out = io.StringIO()
+    csv.writer(out).writerows(map(_cell, row) for row in rows)
+    return out.getvalue().encode("utf-8-sig")
+
+
 def _cell(value: Any) -> Any:
-    """A spreadsheet must not take text for a formula."""
+    """A spreadsheet must take a number for a number, and no text for a formula."""
     if isinstance(value, str):
+        if re.fullmatch(r"−[\d.]+", value):
+            return value.replace("−", "-")
         return "'" + value if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-    return f"{value:.7g}" if isinstance(value, float | np.floating) else value
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else f"{value:.7g}"
+    return value
 
 
 def text(label: Any) -> str:
@@ -146,13 +188,20 @@ def decibels(power: ArrayLike, floor: float = -120) -> Any:
     return 10 * np.log10(np.maximum(power, 10 ** (floor / 10)))
 
 
-def axis(title: str, limits: ArrayLike | None = None, log: bool = False, **more: Any) -> Trace:
-    """An axis. Fixed limits keep it still while a slider moves."""
+def axis(
+    title: str, limits: ArrayLike | None = None, log: bool = False, floor: bool = False, **more: Any
+) -> Trace:
+    """An axis. Limits keep it still while a slider moves, until a result would leave them.
+
+    With `floor`, what lies below the lower limit is of no interest, as in a spectrum's nulls.
+    """
     result = {"title": {"text": title, "standoff": 6}, **more}
     if log:
         result = {"type": "log", "dtick": 1} | result
     if limits is not None:
         result["range"] = [float(v) for v in (np.log10(limits) if log else np.asarray(limits))]
+        if floor:
+            result["minallowed"] = result["range"][0]
     return result
 
 

@@ -1,9 +1,11 @@
 // Draws what the kernel sends and reports what the user does. Every number is made in Python.
 
 const INK = /#010101/g;
-const CHUNK = 2 ** 21; // a websocket message over 10 MiB drops the connection
+const CHUNK = 2 ** 17; // bytes of an upload at a time: a second on crowded Wi-Fi
 const HEARTBEAT_MS = 2500;
 const BLINK_MS = 200;
+const ADDRESS_MS = 350; // Safari allows a hundred changes of address in 30 s
+const PHONE = matchMedia("(max-width: 760px)");
 const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 
 function add(parent, tag, className = "", text = "") {
@@ -30,12 +32,17 @@ function render({ model, el }) {
     }
   };
   el.classList.add("xlab-board");
-  const [bar, dead, notice, dialog, grid] = ["bar", "dead", "notice", "dialog", "grid"].map(
+  const [bar, dead, notice, task, dialog, grid] = ["bar", "dead", "notice", "task", "dialog", "grid"].map(
     (name) => add(el, "div", `xlab-${name}`),
   );
+  dead.role = notice.role = "alert";
   const root = () => el.closest(".xlab-page") ?? el;
   const cards = new Map();
-  let [version, missed, projected, drawing] = [0, 0, null, false];
+  const closing = new AbortController();
+  const { signal } = closing;
+  let [version, missed, drawing] = [0, 0, false];
+  let [layout, query] = [{ projected: [] }, ""]; // as the kernel last sent them
+  let refreshDialog, received, addressTimer;
 
   // Plotly measures its box, which is slow just after the page has changed: so the text goes last.
   async function draw(card) {
@@ -48,6 +55,13 @@ function render({ model, el }) {
     else if (figure.data.length) await drawPlot(card, figure, parseFloat(fontSize));
     card.outline = figure.data.length ? outline : null;
     if (card.note.textContent !== figure.note) card.note.textContent = figure.note;
+    card.error.textContent = figure.error;
+    card.facts.replaceChildren();
+    for (const [value, caption] of figure.facts) {
+      const fact = add(card.facts, "div");
+      add(fact, "strong", "", value);
+      add(fact, "span", "", caption);
+    }
     card.table.replaceChildren();
     figure.table?.forEach((row, i) => {
       const line = add(card.table, "tr");
@@ -67,7 +81,11 @@ function render({ model, el }) {
   async function drawPlot(card, figure, size) {
     for (const axis of ["xaxis", "yaxis"]) figure.layout.template.layout[axis].title = { font: { size } };
     const fresh = !card.plot.data;
-    Object.assign(figure.layout, card.size ?? {}, { font: { size }, uirevision: 1 });
+    const { xaxis, yaxis, legend } = figure.layout;
+    if (legend?.orientation === "v" && card.size?.width < 45 * size) delete figure.layout.legend; // no room beside
+    const uirevision = JSON.stringify([xaxis, yaxis]); // a zoom lasts only as long as its axes
+    Object.assign(figure.layout, card.size ?? {}, { font: { size }, uirevision });
+    if (PHONE.matches) figure.layout.dragmode = false; // so that a swipe scrolls
     await globalThis.xlabPlotly.react(card.plot, figure);
     if (fresh && card.clicks) {
       card.plot.on("plotly_click", ({ points: [{ x, y }] }) => send("click", { key: card.key, x, y }));
@@ -83,7 +101,7 @@ function render({ model, el }) {
     for (let card; (card = [...cards.values()].find((card) => card.dirty && card.json)); ) {
       const { at, final } = card;
       card.dirty = false;
-      await draw(card).catch((error) => (card.note.textContent = `Cannot draw this: ${error}`));
+      await draw(card).catch((error) => (card.error.textContent = `Cannot draw this: ${error}`));
       Object.assign(card.node.dataset, { version: at, final });
       flag();
       if (!card.node.previousSibling) await new Promise((resolve) => setTimeout(resolve));
@@ -120,58 +138,136 @@ function render({ model, el }) {
   const themes = new MutationObserver(repaint);
   themes.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
 
-  function project(key) {
-    projected = key;
-    root().classList.toggle("xlab-projector", Boolean(key));
-    if (key) root().requestFullscreen?.().catch(() => {});
-    else if (document.fullscreenElement) document.exitFullscreen();
-    send("project", { key });
+  function project(keys) {
+    if (keys.length && !layout.projected.length) root().requestFullscreen?.().catch(() => {});
+    if (!keys.length && document.fullscreenElement) document.exitFullscreen();
+    send("project", { keys });
   }
-  const leaveProjector = () => projected && !document.fullscreenElement && project(null);
-  const goodbye = () => send("bye");
-  document.addEventListener("fullscreenchange", leaveProjector);
-  addEventListener("pagehide", goodbye);
+  const leaveProjector = () => layout.projected.length && !document.fullscreenElement && project([]);
+
+  // A box of text that `fill` writes, now and whenever the settings change.
+  function openDialog(fill) {
+    const opener = document.activeElement;
+    dialog.replaceChildren();
+    add(dialog, "span");
+    button(dialog, "Close", () => (closeDialog(), opener?.focus()));
+    const box = Object.assign(add(dialog, "textarea"), { readOnly: true, wrap: "off" });
+    box.focus({ preventScroll: true });
+    (refreshDialog = fill)();
+  }
+
+  function closeDialog() {
+    refreshDialog = null;
+    dialog.replaceChildren();
+  }
 
   function show(text, caption) {
-    dialog.replaceChildren();
-    add(dialog, "span", "", caption);
-    button(dialog, "Close", () => dialog.replaceChildren());
-    const rows = Math.max(3, text.split("\n").length);
-    Object.assign(add(dialog, "textarea"), { value: text, rows, readOnly: true }).select();
+    if (!refreshDialog) return;
+    dialog.firstChild.textContent = caption;
+    Object.assign(dialog.lastChild, { value: text, rows: text.split("\n").length + 1, ariaLabel: caption });
+    if (document.activeElement === dialog.lastChild) dialog.lastChild.select();
   }
 
-  async function upload(name, file, limit) {
-    if (file.size > limit) {
-      notice.textContent = `${file.name} is larger than ${limit / 2 ** 20} MiB, the most that a page takes. The xlab command takes larger files.`;
+  function copyLink() {
+    const link = () => {
+      const token = layout.token ? `&token=${layout.token}` : "";
+      return `${location.origin}${location.pathname}?${carrying(query, "theme")}${token}`;
+    };
+    openDialog(() => show(link(), "This link opens the page with every setting as it is now."));
+    navigator.clipboard?.writeText(link()).catch(() => {}); // closed to pages on plain HTTP
+  }
+
+  function writeAddress() {
+    addressTimer = clearTimeout(addressTimer);
+    if (UNDER_VOILA && query) history.replaceState(history.state, "", `?${carrying(query, "theme", "token")}`);
+  }
+
+  // Each piece waits for the one before, so the progress is true and the heartbeat gets through.
+  async function upload(key, file, progress) {
+    if (file.size > layout.limit) {
+      notice.textContent = `${file.name} is larger than ${layout.limit / 2 ** 20} MiB, the most that a page takes. The xlab command takes larger files.`;
       return;
     }
     for (let start = 0; start === 0 || start < file.size; start += CHUNK) {
+      progress.value = start / (file.size || 1);
       const part = await file.slice(start, start + CHUNK).arrayBuffer();
-      send("upload", { name, file: file.name, start, last: start + CHUNK >= file.size }, [part]);
+      send("upload", { key, name: file.name, start, last: start + CHUNK >= file.size }, [part]);
+      await new Promise((resolve) => (received = resolve));
     }
   }
 
-  function addCard({ key, title, clicks }) {
+  let uploads = Promise.resolve();
+  function addUpload([key, label, name]) {
+    const input = Object.assign(add(bar, "input"), { type: "file", hidden: true, name: label });
+    input.onchange = () => {
+      const [file] = input.files;
+      const line = Object.assign(document.createElement("label"), { className: "xlab-progress" });
+      line.textContent = `Uploading ${file.name} `;
+      notice.before(line);
+      const progress = add(line, "progress");
+      uploads = uploads
+        .then(() => upload(key, file, progress))
+        .catch(() => (notice.textContent = `${file.name} could not be read.`))
+        .finally(() => line.remove());
+      input.value = "";
+    };
+    button(bar, label, () => input.click()).className = "xlab-primary";
+    if (name) button(bar, `${name} ✕`, () => send("remove", { key })).ariaLabel = `Remove ${name}`;
+  }
+
+  function fillBar({ views, view, plots, projected, uploads }) {
+    const focused = bar.contains(document.activeElement) && document.activeElement.textContent;
+    bar.replaceChildren();
+    for (const [key, title] of views) button(bar, title, () => send("view", { key })).ariaPressed = key === view;
+    add(bar, "span", "xlab-gap");
+    for (const [key, title] of projected.length && plots.length > 1 ? plots : []) {
+      const others = projected.filter((each) => each !== key);
+      const toggled = others.length === 1 && projected.includes(key) ? others : [...others.slice(0, 1), key];
+      button(bar, title, () => project(toggled), "Show or hide this plot").ariaPressed = projected.includes(key);
+    }
+    uploads.forEach(addUpload);
+    if (!projected.length) button(bar, "Copy link", copyLink);
+    const firstTwo = plots.slice(0, 2).map(([key]) => key);
+    button(bar, projected.length ? "Leave projector" : "Projector", () => project(projected.length ? [] : firstTwo));
+    const buttons = [...bar.querySelectorAll("button")];
+    if (focused) (buttons.find((each) => each.textContent === focused) ?? buttons.at(-1)).focus();
+  }
+
+  // The question stays in view while the student works on it.
+  function setUp(link, query) {
+    send("exercise", { query });
+    task.replaceChildren();
+    if (!link.closest("details")) {
+      const question = task.appendChild(link.parentElement.cloneNode(true));
+      question.querySelector("a[href^='#']").remove();
+    }
+    button(task, "Back to the lesson", () => (task.replaceChildren(), link.focus()));
+    root().querySelector(".noUi-handle")?.focus({ preventScroll: true });
+  }
+
+  function addCard([key, title, clicks]) {
     const node = add(grid, "section", "xlab-card xlab-stale xlab-faded");
+    node.classList.toggle("xlab-answer", key === layout.answer);
+    node.ariaLabel = title;
     node.dataset.key = node.style.gridArea = key;
     const head = add(node, "header");
-    add(head, "b", "", title).title = title;
+    const heading = Object.assign(add(head, "b", "", title), { title });
     const tools = add(head, "span", "xlab-tools");
-    const plot = add(node, "div", "xlab-plot");
+    const [error, facts, plot] = ["error", "facts", "plot"].map((name) => add(node, "div", `xlab-${name}`));
     const table = add(add(node, "div", "xlab-table"), "table");
-    const card = { key, node, plot, table, clicks, note: add(node, "footer") };
+    const card = { key, node, heading, error, facts, plot, table, clicks, note: add(node, "footer") };
     for (const format of ["png", "svg"]) {
       const picture = () => {
         const paper = getComputedStyle(root()).backgroundColor;
-        const layout = { ...plot.layout, paper_bgcolor: paper };
+        const styled = { ...plot.layout, paper_bgcolor: paper };
         const options = { format, filename: key, scale: format === "png" ? 2 : 1, ...card.size };
-        globalThis.xlabPlotly.downloadImage({ data: plot.data, layout }, options);
+        globalThis.xlabPlotly.downloadImage({ data: plot.data, layout: styled }, options);
       };
       button(tools, format.toUpperCase(), picture).className = "xlab-picture";
     }
     button(tools, "CSV", () => send("csv", { key }));
-    button(tools, "Code", () => send("code", { key }), "Show the code");
-    button(tools, "⤢", () => project(projected ? null : key), "Project this plot");
+    button(tools, "Code", () => openDialog(() => send("code", { key })), "Show the code");
+    if (key !== layout.answer) button(tools, "⤢", () => project([key]), "Project this plot");
     cards.set(key, card);
     sizes.observe(plot);
   }
@@ -182,31 +278,27 @@ function render({ model, el }) {
       globalThis.xlabLibrary ??= import(URL.createObjectURL(blob));
       paint();
     },
-    layout({ views, view, panels, areas, uploads, limit }) {
-      bar.replaceChildren();
-      for (const [key, title] of projected ? [] : views) {
-        button(bar, title, () => send("view", { key })).className = `xlab-tab ${key === view}`;
-      }
-      add(bar, "span", "xlab-gap");
-      for (const name of uploads) {
-        const input = Object.assign(add(bar, "input"), { type: "file", hidden: true, name });
-        input.onchange = () => upload(name, input.files[0], limit).then(() => (input.value = ""));
-        button(bar, name, () => input.click()).className = "xlab-primary";
-      }
-      button(bar, "Copy link", () => send("link"));
-      button(bar, projected ? "Leave projector" : "Projector", () =>
-        project(projected ? null : panels[0].key),
-      );
+    layout(message) {
+      layout = message;
+      root().classList.toggle("xlab-projector", layout.projected.length > 0);
+      fillBar(layout);
       sizes.disconnect();
       cards.forEach((card) => globalThis.xlabPlotly?.purge(card.plot));
       cards.clear();
       grid.replaceChildren();
-      grid.style.gridTemplateAreas = areas;
-      panels.forEach(addCard);
+      grid.style.gridTemplateAreas = layout.areas;
+      grid.style.gridTemplateRows = layout.answer ? "auto" : "";
+      layout.panels.forEach(addCard);
+      sliders.observe(root().querySelector(".xlab-controls") ?? el, { childList: true, subtree: true });
+      nameSliders(root());
+      mendLessonLinks();
     },
     version(message) {
-      version = message.version;
+      ({ version, query } = message);
       flag();
+      cards.values().next().value.heading.dataset.preset = message.preset;
+      refreshDialog?.();
+      addressTimer ??= setTimeout(writeAddress, ADDRESS_MS);
     },
     figure({ key, json, version: at, final }) {
       const card = cards.get(key);
@@ -219,12 +311,8 @@ function render({ model, el }) {
     },
     notice: ({ text }) => (notice.textContent = text),
     download: ({ name }, [content]) => save(name, content),
-    code: ({ text }) => show(text, "These lines give this plot's numbers."),
-    link({ query }) {
-      const link = `${location.origin}${location.pathname}?${query}`;
-      show(link, "This link opens the page with every setting as it is now.");
-      navigator.clipboard?.writeText(link).catch(() => {}); // closed to pages on plain HTTP
-    },
+    received: () => received(),
+    code: ({ text }) => show(text, "The page runs these very lines for this panel's numbers."),
   };
   const receive = (message, buffers) => {
     [missed, dead.textContent] = [0, ""];
@@ -240,14 +328,25 @@ function render({ model, el }) {
     }
     send("ping");
   }, HEARTBEAT_MS);
-  send("hello", { query: location.search, library: !globalThis.xlabLibrary });
+  const sliders = new MutationObserver(() => nameSliders(root()));
+  takeTyping(root, send, signal);
+  takeExercises(root, () => layout.page, setUp, signal);
+  document.addEventListener("fullscreenchange", leaveProjector, { signal });
+  const escape = ({ key }) => key === "Escape" && (refreshDialog ? dialog.querySelector("button").click() : leaveProjector());
+  document.addEventListener("keydown", escape, { signal });
+
+  // Voila drops its kernel before the page is hidden, so the goodbye must come sooner.
+  const goodbye = () => (writeAddress(), send("bye"));
+  if (UNDER_VOILA) addEventListener("beforeunload", goodbye, { capture: true, signal });
+  addEventListener("pagehide", goodbye, { capture: true, signal });
+  addEventListener("pageshow", ({ persisted }) => persisted && UNDER_VOILA && location.reload(), { signal });
+  send("hello", { query: openingQuery(), voila: UNDER_VOILA, library: !globalThis.xlabLibrary });
 
   return () => {
-    goodbye();
+    send("bye");
+    closing.abort();
     clearInterval(heartbeat);
-    [sizes, themes].forEach((observer) => observer.disconnect());
-    document.removeEventListener("fullscreenchange", leaveProjector);
-    removeEventListener("pagehide", goodbye);
+    [sizes, themes, sliders].forEach((observer) => observer.disconnect());
     model.off("msg:custom", receive);
   };
 }

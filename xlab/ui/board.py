@@ -7,11 +7,15 @@ import anywidget
 from xlab.plotting.figure import PLOTLY_JS
 
 
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
+
+
 class Board(anywidget.AnyWidget):
     """It holds no state: `Explorer` talks to `board.js` in messages."""
 
-    _esm = Path(__file__).with_name("board.js").read_text("utf-8")
-    _css = Path(__file__).with_name("board.css").read_text("utf-8")
+    _esm = _source("surroundings.js") + _source("board.js")
+    _css = _source("board.css")
 
     def send_library(self) -> None:
         """Asked for by the first board in a browser tab, unless `xlab serve` has supplied it."""

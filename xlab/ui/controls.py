@@ -1,13 +1,20 @@
 """The kinds of control. Each checks a value, puts it in a link, and makes its widget."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 
 from xlab import checks
 from xlab.checks import InputError
+from xlab.ui.results import Named
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,21 @@ class Control:
     def read(self, text: str) -> Any:
         """The inverse of `write`."""
         return self.check(_number(text))
+
+    def typed(self, text: str) -> Any:
+        """The value that a user means by this text, typed beside a slider."""
+        return self.read(_plain(text))
+
+
+def _plain(text: str) -> str:
+    """Typed numbers as Python writes them. The comma of 1,000 is left, to be refused."""
+    text = text.strip().replace("−", "-")
+    return text if re.search(r"[1-9]\d*,\d{3}$", text) else text.replace(",", ".")
+
+
+def _nearest(key: str, value: Any, stops: Sequence[float]) -> float:
+    value = checks.number(key, value, min(stops), max(stops))
+    return min(stops, key=lambda stop: abs(stop - value))
 
 
 def _number(text: str) -> float | str:
@@ -86,8 +108,7 @@ class Stops(Control):
     stops: Sequence[float]
 
     def check(self, value: Any) -> Any:
-        value = checks.number(self.key, value, self.stops[0], self.stops[-1])
-        return min(self.stops, key=lambda stop: abs(stop - value))
+        return _nearest(self.key, value, self.stops)
 
     def ends(self) -> list[Any]:
         return [self.stops[0], self.stops[-1]]
@@ -111,8 +132,18 @@ class Choice(Control):
         known = {_number(self.write(option)): option for option in self.options}
         if _number(text.lower()) not in known:
             allowed = ", ".join(map(self.write, self.options))
-            raise InputError(f"{self.key} must be one of {allowed}; got {checks.brief(text)}")
+            raise checks.refusal(self.key, f"one of {allowed}", text)
         return known[_number(text.lower())]
+
+    def typed(self, text: str) -> Any:
+        for option, label in self.options.items():
+            if _plain(label).lower() == _plain(text).lower():
+                return option
+        numbers = [option for option in self.options if isinstance(option, int | float)]
+        value = _number(_plain(text))
+        if numbers and isinstance(value, float):
+            return _nearest(self.key, value, numbers)
+        return self.read(text.strip())
 
     def ends(self) -> list[Any]:
         values = list(self.options)
@@ -141,13 +172,23 @@ class Span(Control):
     stops: Sequence[int]
 
     def check(self, value: Any) -> Any:
-        if len(value) != 2 or any(end not in self.stops for end in value) or value[0] > value[1]:
-            allowed, got = ", ".join(map(str, self.stops)), checks.brief(value)
-            raise InputError(f"{self.key} must be two of {allowed}, in order; got {got}")
+        pair = np.ndim(value) == 1 and len(value) == 2
+        if not pair or any(end not in self.stops for end in value) or value[0] > value[1]:
+            allowed = ", ".join(map(str, self.stops))
+            raise checks.refusal(self.key, f"two of {allowed}, in order", value)
         return int(value[0]), int(value[1])
 
     def read(self, text: str) -> Any:
         return self.check([_number(end) for end in text.split(",")])
+
+    def typed(self, text: str) -> Any:
+        """Two numbers, as in "10 to 80" or "−5 – 20", or one for both ends."""
+        number = r"(-?\d+(?:\.\d+)?)"
+        pattern = rf"{number}(?:\s*(?:to|[-–\s]|,(?!000))\s*{number})?"
+        if not (found := re.fullmatch(pattern, text.strip().replace("−", "-"))):
+            raise checks.refusal(self.key, "two numbers, such as 10 to 20", text)
+        ends = found[1], found[2] or found[1]
+        return self.check(sorted(_nearest(self.key, float(end), self.stops) for end in ends))
 
     def ends(self) -> list[Any]:
         low, high = self.stops[0], self.stops[-1]
@@ -191,7 +232,8 @@ class Several(Control):
     options: Mapping[str, str]
 
     def check(self, value: Any) -> Any:
-        chosen = [checks.choice(self.key, item, self.options) for item in value]
+        items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        chosen = [checks.choice(self.key, item, self.options) for item in items]
         return tuple(option for option in self.options if option in chosen)
 
     def write(self, value: Any) -> str:
@@ -228,3 +270,50 @@ class Words(Control):
     def widget(self) -> Any:
         text = {"description": self.label, "placeholder": self.hint}
         return widgets.Text(self.default, continuous_update=False, **text)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class File(Named):
+    """A user's file. A panel's function gets its path; Code and the page show its name."""
+
+    name: str
+
+    def renamed(self, text: str) -> str:
+        """The text with the user's name for this file in place of the server's."""
+        return re.sub(
+            rf"({re.escape(str(self.value.parent))}[/\\])?{re.escape(self.value.name)}",
+            lambda _: self.name,
+            text,
+        )
+
+
+@dataclass(frozen=True)
+class Upload(Control):
+    """A `File`, or None. Its button is on the board, and links leave it out."""
+
+    suffixes: Sequence[str]
+
+    def check(self, value: Any) -> Any:
+        if value is None or isinstance(value, File):
+            return value
+        if not (isinstance(value, str | Path) and Path(value).is_file()):
+            raise checks.refusal(self.key, "the path of a file", value)
+        return File(Path(value).resolve(), repr(str(value)), Path(value).name)
+
+    def read(self, text: str) -> Any:
+        raise InputError(f"{self.key} is a file, which a link cannot hold")
+
+    def ends(self) -> list[Any]:
+        return [None]
+
+    def store(self, name: str, content: bytes) -> File:
+        """Keep an upload in a folder of its own, which goes once nothing is using the file."""
+        stem, suffix = Path(name).stem, Path(name).suffix.lower()
+        if suffix not in self.suffixes:
+            raise checks.refusal(self.key, f"a {' or '.join(self.suffixes)} file", name)
+        folder = Path(tempfile.mkdtemp(prefix="xlab-upload-"))
+        path = folder / (re.sub(r"[^\w-]", "_", stem)[:50] + suffix)
+        path.write_bytes(content)
+        file = File(path, repr(name), name)
+        weakref.finalize(file, shutil.rmtree, folder, ignore_errors=True)
+        return file

@@ -1,18 +1,32 @@
 """Opening a page by name."""
 
+import inspect
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from xlab import checks
+from xlab.checks import InputError
 from xlab.ui.explorer import Explorer
 
-PAGES = ("near_far", "estimation", "compression", "training", "identification", "your_data")
+LESSONS = (
+    *("near_far", "estimation", "compression", "identification"),  # the papers
+    *("pilots", "wideband", "users"),  # real arrays
+    *("training", "your_data"),  # your own work
+)
+PAGES = tuple(name for name in LESSONS if find_spec(f"xlab.ui.pages.{name}"))
 
 
-def explore(page: str, *methods: Any, **settings: Any) -> Explorer:
+def explore(page: str, *own: Any, **settings: Any) -> Explorer:
     """The explorer of that name, to show in a notebook. Keywords set its controls.
 
-    The estimation explorer also takes estimators of your own, of any kind that `sweep` takes.
+    Some pages take things of your own: "estimation" takes estimators, and "compression" a model.
     """
-    module = import_module(f"xlab.ui.pages.{checks.choice('page', page, PAGES)}")
-    return Explorer(module.page(*methods), **settings)
+    make = import_module(f"xlab.ui.pages.{checks.choice('page', page, PAGES)}").page
+    try:
+        inspect.signature(make).bind(*own)
+    except TypeError:
+        raise InputError(
+            f"the {page} page does not take {checks.brief(own)}; give settings as keywords"
+        ) from None
+    return Explorer(make(*own), **settings)

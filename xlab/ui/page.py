@@ -1,7 +1,9 @@
 """A page as plain data and functions: settings in, figures out. No widget is needed to run one."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -9,59 +11,43 @@ from urllib.parse import parse_qsl, urlencode
 from xlab import checks
 from xlab.checks import InputError
 from xlab.plotting.figure import Figure
-from xlab.ui.controls import Choice, Control, Slider
+from xlab.ui.controls import Choice, Control, File, Several, Slider, Upload
+from xlab.ui.program import program
+from xlab.ui.results import Run, Runs
 
 Settings = SimpleNamespace
 Changes = dict[str, Any]
-Frame = Figure | Callable[[], Figure]
-"""A figure, or a way to make it that is used only if the figure is about to be shown."""
+Frame = Any  # Callable[[], Figure]
+"""Draws a figure. It is called only if the figure is about to be shown."""
 
 LINK_FORMAT = "1"
 SEED = Slider("seed", "seed", 0, 0, 2**31)
+DRAW_AGAIN = "Draw again"
 _NOT_OURS = {"token", "theme", "template", "reset"}
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One figure of a page."""
+    """One figure of a page. Code shows the source of `numbers`, and CSV saves what it returns."""
 
     key: str
     title: str
-    compute: Callable[[Settings], Figure | Iterator[Frame]]
-    """A generator's frames get better and better; it can be dropped between any two."""
-    code: Callable[[Settings], str]
-    """Lines of the public API that leave this figure's numbers in `result`."""
+    numbers: Callable[..., Any]
+    """A plain function on the public API, whose parameters are named after settings.
+
+    It returns a `Table` or a list of them, or yields better and better ones.
+    """
+    draw: Callable[..., Any]
+    """From the settings and a result to the figure. It computes nothing that a reader would."""
     streams: bool = False
-    """Only the first frame follows the slider. The rest come once the slider is still."""
+    """Only a generator's first result follows the slider. The rest wait until that is still."""
     click: Callable[[Settings, Any, Any], Changes] | None = None
+    again: Callable[[Settings], bool] = lambda settings: False
+    """Does a step of the page's own work, such as training. If true, the panel is made anew."""
 
-    def frames(self, settings: Settings) -> Iterator[Frame]:
-        """The frames; a failure becomes a sentence in place of the figure."""
-        try:
-            result = self.compute(settings)
-            yield from [result] if isinstance(result, Figure) else result
-        except Exception as error:  # shown on the page, where a traceback would be lost
-            yield failure(error)
-
-
-def reason(error: Exception) -> str:
-    """An exception as a sentence for the page."""
-    if isinstance(error, InputError):
-        return f"{error}."
-    return f"Something went wrong ({type(error).__name__}: {error})."
-
-
-def failure(error: Exception) -> Figure:
-    """An empty figure that says why it is empty."""
-    return Figure(note=reason(error))
-
-
-def realise(frame: Frame) -> Figure:
-    """The figure of a frame."""
-    try:
-        return frame if isinstance(frame, Figure) else frame()
-    except Exception as error:
-        return failure(error)
+    @property
+    def old(self) -> bool:
+        return "s" in inspect.signature(self.numbers).parameters
 
 
 @dataclass(frozen=True)
@@ -73,7 +59,11 @@ class View:
     grid: str
     """Panel keys, laid out in rows that "/" separates. The first is the main plot."""
     controls: str
-    """The keys of the controls that matter here."""
+    """The keys of the controls and uploads that matter here."""
+    answer: str = ""
+    """The key of a panel of a few large figures, which stands above the grid."""
+    buttons: Sequence[str] | None = None
+    """The labels of the buttons that matter here, if not all do."""
 
     @property
     def panels(self) -> list[str]:
@@ -97,10 +87,13 @@ class Page:
     panels: Sequence[Panel]
     views: Sequence[View]
     presets: Mapping[str, Changes] = field(default_factory=dict)
+    """Each sets all that it depends on, and leaves the other controls as they are."""
     hidden: Sequence[Control] = ()
     """Settings with no widget, which clicks and other controls change."""
     couple: Callable[[Settings, Changes], Changes] = lambda settings, changes: {}
     """The further changes that some changes force."""
+    given: Mapping[str, Callable[[Settings], Any]] = field(default_factory=dict)
+    """Arguments for the panels' functions that are not settings as they stand."""
     buttons: Mapping[str, Callable[[Settings], Download | Changes | None]] = field(
         default_factory=dict
     )
@@ -110,7 +103,9 @@ class Page:
 
     def __post_init__(self) -> None:
         tabs = Choice("view", "view", self.views[0].key, {v.key: v.title for v in self.views})
-        self.by_key = {c.key: c for c in (tabs, *self.controls, *self.hidden, SEED)}
+        projected = Several("project", "project", (), {p.key: p.title for p in self.panels})
+        self.by_key = {c.key: c for c in (tabs, *self.controls, *self.hidden, SEED, projected)}
+        self.runs = Runs()
 
     def settings(self, start: Settings | None = None, /, **changes: Any) -> Settings:
         """`start`, or the defaults, with some checked changes and those that they force."""
@@ -126,19 +121,110 @@ class Page:
     def panel(self, key: str) -> Panel:
         return {panel.key: panel for panel in self.panels}[key]
 
-    def figure(self, key: str, **changes: Any) -> Figure:
+    def plots(self, settings: Settings) -> list[str]:
+        """The keys of the tab's plots. The projector has those chosen, or else the first two."""
+        keys = self.view(settings).panels
+        if not settings.project:
+            return keys
+        return ([key for key in keys if key in settings.project] or keys)[:2]
+
+    def shown(self, settings: Settings) -> list[Panel]:
+        """The panels on screen: the main plot, the answer, and then the others."""
+        main, *others = self.plots(settings)
+        return [self.panel(key) for key in (main, self.view(settings).answer, *others) if key]
+
+    def preset(self, settings: Settings) -> str:
+        """The name of the preset that these settings are, if any, on whichever tab."""
+        for name, changes in sorted(self.presets.items(), key=lambda item: -len(item[1])):
+            if changes and self.settings(settings, **changes | {"view": settings.view}) == settings:
+                return name
+        return ""
+
+    def run(self, key: str, settings: Settings) -> Run:
+        """The call of a panel's function for these settings."""
+        function = self.panel(key).numbers
+        arguments = {
+            name: self.given[name](settings) if name in self.given else getattr(settings, name)
+            for name in inspect.signature(function).parameters
+        }
+        return self.runs.of(function, arguments)
+
+    def result(self, key: str, settings: Settings) -> Any:
+        """A panel's finished numbers."""
+        run = self.run(key, settings)
+        while not run.done:
+            run.advance()
+        if run.error:
+            raise run.error
+        return run.result
+
+    def frames(self, key: str, settings: Settings) -> Iterator[Frame | None]:
+        """A panel's better and better figures, or None while it has none. It may be dropped."""
+        panel = self.panel(key)
+        try:
+            if panel.old:
+                result = panel.numbers(settings)
+                for frame in [result] if isinstance(result, Figure) else result:
+                    old = lambda s, f: f if isinstance(f, Figure) else f()  # noqa: E731
+                    yield partial(self._draw, replace(panel, draw=old), settings, frame)
+                return
+            yield from self._frames(panel, settings)
+            while panel.again(settings):
+                yield from self._frames(panel, settings)
+        except Exception as error:  # shown on the page, where a traceback would be lost
+            yield partial(Figure, error=self.reason(error, settings))
+
+    def _frames(self, panel: Panel, settings: Settings) -> Iterator[Frame | None]:
+        run, seen = self.run(panel.key, settings), 0
+        if panel.streams and not run.steps and not inspect.isgeneratorfunction(run.function):
+            yield None
+        while True:
+            done = run.done  # read first, as another panel's thread may be advancing this run
+            if run.error:
+                raise run.error
+            if run.steps > seen:
+                seen, result = run.steps, run.result
+                yield None if result is None else partial(self._draw, panel, settings, result)
+            elif done:
+                return
+            else:
+                run.advance()
+
+    def _draw(self, panel: Panel, settings: Settings, result: Any) -> Figure:
+        try:
+            return replace(panel.draw(settings, result), numbers=result).fitted()
+        except Exception as error:
+            return Figure(error=self.reason(error, settings))
+
+    def reason(self, error: Exception, settings: Settings) -> str:
+        """An exception as a sentence, with the controls' labels and the user's own file names."""
+        text = f"Something went wrong ({type(error).__name__}: {error})"
+        if isinstance(error, InputError):
+            text = error.spelled({control.key: f"“{control.label}”" for control in self.controls})
+        for file in vars(settings).values():
+            if isinstance(file, File):
+                text = file.renamed(text)
+        return f"{text}."
+
+    def figure(self, key: str, start: Settings | None = None, /, **changes: Any) -> Figure:
         """A panel's finished figure."""
-        *_, last = self.panel(key).frames(self.settings(**changes))
-        return realise(last)
+        *_, last = filter(None, self.frames(key, self.settings(start, **changes)))
+        return last()
 
     def code(self, key: str, settings: Settings) -> str:
         """A whole program that computes a panel's numbers."""
-        body = self.panel(key).code(settings)
-        return "import numpy as np\n" * ("np." in body) + f"import xlab\n\n{body}"
+        if self.panel(key).old:
+            return f"import numpy as np\nimport xlab\n\n{self.panel(key).draw(settings)}"
+        run = self.run(key, settings)
+        return program(run.function, run.arguments)
 
     def link(self, settings: Settings) -> str:
-        """The query that holds every setting."""
-        values = {key: self.by_key[key].write(value) for key, value in vars(settings).items()}
+        """The query that holds every setting but the uploads."""
+        values = {
+            key: control.write(getattr(settings, key))
+            for key, control in self.by_key.items()
+            if not isinstance(control, Upload) and (key != "project" or settings.project)
+        }
         return urlencode({"v": LINK_FORMAT, **values}, safe=",")
 
     def follow(self, query: str, start: Settings | None = None) -> tuple[Settings, list[str]]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from xlab.plotting.figure import Figure
-from xlab.ui.page import Frame, Panel, Settings, realise
+from xlab.ui.page import Frame, Panel
 
 SETTLE = 0.25
 """Seconds that a slider must be still before sweeps start."""
@@ -19,6 +19,7 @@ PATIENCE = 0.15
 PACE = 0.4
 """Seconds between the frames of a sweep; each costs the browser a repaint."""
 
+Frames = Iterator[Frame | None]
 Publish = Callable[[int, str, Figure, bool], None]
 """Takes the version of the settings, the panel's key, its figure, and whether that is final."""
 
@@ -26,16 +27,18 @@ Publish = Callable[[int, str, Figure, bool], None]
 class _Stream:
     """A panel's frames for one version of the settings."""
 
-    def __init__(self, key: str, frames: Iterator[Frame], version: int, publish: Publish) -> None:
-        self.key, self.frames, self.version, self.publish = key, frames, version, publish
-        self.frame: Frame = Figure()
+    def __init__(self, panel: Panel, frames: Frames, version: int, publish: Publish) -> None:
+        self.panel, self.frames, self.version, self.publish = panel, frames, version, publish
+        self.frame: Frame | None = None
         self.shown, self.done = time.monotonic(), False
 
     def advance(self, pace: float) -> None:
-        frame = next(self.frames, None)
-        self.frame, self.done = frame or self.frame, frame is None
-        if self.done or time.monotonic() - self.shown >= pace:
-            self.publish(self.version, self.key, realise(self.frame), self.done)
+        try:
+            self.frame = next(self.frames) or self.frame
+        except StopIteration:
+            self.done = True
+        if self.frame and (self.done or time.monotonic() - self.shown >= pace):
+            self.publish(self.version, self.panel.key, self.frame(), self.done)
             self.shown = time.monotonic()
 
 
@@ -54,25 +57,23 @@ class Scheduler:
         self._superseded = threading.Event()
         self.version += 1
 
-    def submit(self, panels: Sequence[Panel], settings: Settings) -> None:
+    def submit(self, panels: Sequence[tuple[Panel, Frames]]) -> None:
         """Compute these panels, in order, in place of whatever was asked for before."""
         self.cancel()
-        streams = [_Stream(p.key, p.frames(settings), self.version, self._publish) for p in panels]
-        self._quick.submit(self._follow, panels, streams, self._superseded)
+        streams = [_Stream(panel, frames, self.version, self._publish) for panel, frames in panels]
+        self._quick.submit(self._follow, streams, self._superseded)
 
-    def _follow(
-        self, panels: Sequence[Panel], streams: list[_Stream], stop: threading.Event
-    ) -> None:
+    def _follow(self, streams: list[_Stream], stop: threading.Event) -> None:
         for stream in streams if self._cold else ():  # show something before torch has loaded
             stream.advance(0)
         self._cold = False
-        for panel, stream in zip(panels, streams, strict=True):
+        for stream in streams:
             if stop.is_set():
                 return
             stream.shown = began = time.monotonic()
-            if panel.streams and not stream.done:
+            if stream.panel.streams and not stream.done:
                 stream.advance(0)
-            while not (panel.streams or stream.done):
+            while not (stream.panel.streams or stream.done):
                 # Finish a cheap figure even if it is outdated, or a dragged slider shows nothing.
                 if stop.is_set() and time.monotonic() - began > PATIENCE:
                     return

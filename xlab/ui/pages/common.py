@@ -1,21 +1,24 @@
-"""The controls, channel and figures that the pages about estimation share."""
+"""The controls, numbers and figures that the pages about estimation share."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from xlab.channels.geometry import beams, boundaries
+import xlab
 from xlab.channels.hybrid import Paths, Scenario
 from xlab.channels.noise import observe
 from xlab.checks import Array
-from xlab.estimation.metrics import nmse_db
+from xlab.evaluation.estimation_sweep import Sweep
 from xlab.evaluation.montecarlo import MonteCarlo
-from xlab.models.catalogue import ESTIMATORS
-from xlab.plotting.figure import INK, Figure, axis, decibels, line, plot, signed
+from xlab.models.catalogue import ESTIMATORS, Method
+from xlab.plotting.curves import curve
+from xlab.plotting.figure import INK, Figure, Trace, axis, banded, line, plot, signed
 from xlab.ui.controls import Slider, Span, Switch
 from xlab.ui.page import Changes, Frame, Settings
+from xlab.ui.results import Table
 
 DISTANCES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 80, 100, 150, 200, 300, 500, 1000)
 ANTENNAS = Slider("antennas", "M, antennas", 256, 16, 1024)
@@ -25,8 +28,7 @@ DISTANCE = Span("distance", "r, distance of near scatterers (m)", (10, 80), DIST
 SNR = Slider("snr_db", "SNR per antenna (dB)", 10, -10, 30)
 POOLED = Switch("pooled", "Pooled NMSE (off: the paper's)", True)
 
-Estimates = Mapping[str, tuple[str, Array]]
-"""For each label, a colour and an estimate of the one channel."""
+TRUE = "true"
 
 
 def keep_far_within(s: Settings, changes: Changes, prefix: str = "") -> Changes:
@@ -37,8 +39,122 @@ def keep_far_within(s: Settings, changes: Changes, prefix: str = "") -> Changes:
     return {far: getattr(s, paths)} if paths in changes else {paths: getattr(s, far)}
 
 
+def scenario_keywords(s: Settings) -> dict[str, Any]:
+    """For `Page.given`: the keywords of `hybrid_channel` and `sweep` that the controls set."""
+    return {key: getattr(s, key) for key in ("antennas", "paths", "far_paths", "distance")}
+
+
+def in_db(power: ArrayLike) -> Array:
+    return 10 * np.log10(np.maximum(power, 1e-12))
+
+
+def observed(scenario: dict[str, Any], snr_db: float, seed: int) -> tuple[Array, Array, float]:
+    """One channel, its observation and the noise variance."""
+    h = xlab.hybrid_channel(1, **scenario, seed=seed)
+    return h, xlab.observe(h, snr_db, seed=seed + 1), 10 ** (-snr_db / 10)
+
+
+def beam_table(name: str, estimate: Array, h: Array | None = None) -> Table:
+    """One channel's power in each direction, and its error if the true `h` is known."""
+    sine, power = xlab.beams(estimate.ravel())
+    nmse_db = np.nan if h is None else xlab.nmse_db(estimate, h)
+    # No floor but the smallest float, since a user's channel may have any scale.
+    power_db = 10 * np.log10(np.maximum(power, np.finfo(power.dtype).tiny))
+    return {"method": name, "sine": sine, "power_db": power_db, "nmse_db": nmse_db, "draws": 1}
+
+
+def compared(tables: Iterable[Table], x: str, y: str, rows: Mapping[str, Method]) -> list[Trace]:
+    """A curve for each estimate of one channel, with its error, over that of the true one."""
+    traces = []
+    for table in (table for table in tables if y in table):
+        if table["method"] == TRUE:
+            traces.append(line(TRUE, table[x], table[y], INK, width=3))
+            continue
+        row = rows[table["method"]]
+        score = "" if np.isnan(table["nmse_db"]) else f" {signed(table['nmse_db'])} dB"
+        traces.append(line(row.title + score, table[x], table[y], row.colour, width=1.5))
+    return traces
+
+
+def beams_plot(
+    tables: Iterable[Table], rows: Mapping[str, Method], note: str = "", fixed: bool = True
+) -> Figure:
+    """Draws `beam_table`s. `rows` has the label and colour of each but the one named `TRUE`."""
+    y = axis("power (dB)", (-55, 0) if fixed else None, floor=True)
+    x = axis("sin φ, direction of the beam", (-1, 1))
+    return plot(compared(tables, "sine", "power_db", rows), x, y, note)
+
+
+def nmse_table(sweep: Sweep, name: Any) -> Table:
+    """A method's NMSE along a sweep, pooled and as a mean of ratios, ± its 95% interval."""
+    pooled, _, pooled_high = sweep.interval(name, pooled=True).T
+    mean, _, mean_high = sweep.interval(name, pooled=False).T
+    return {
+        "method": name,
+        "nmse_pooled_db": pooled,
+        "nmse_pooled_ci95_db": pooled_high - pooled,
+        "nmse_mean_db": mean,
+        "nmse_mean_ci95_db": mean_high - mean,
+        "draws": sweep.draws,
+        "left_out": sweep.failures.get(name, ""),
+    }
+
+
+def nmse_of(table: Table, pooled: bool) -> tuple[Array, Array]:
+    """From an `nmse_table`, the chosen kind of NMSE and half its interval."""
+    kind = "pooled" if pooled else "mean"
+    return table[f"nmse_{kind}_db"], table[f"nmse_{kind}_ci95_db"]
+
+
+def nmse_traces(row: Method, x: Any, table: Table, pooled: bool) -> list[Trace]:
+    """Draws an `nmse_table`: a curve over its band."""
+    value, margin = nmse_of(table, pooled)
+    return banded(curve(row, x, value), value - margin, value + margin)
+
+
+def nmse_axis(pooled: bool, limits: tuple[float, float]) -> Trace:
+    return axis(f"NMSE, {'pooled' if pooled else 'mean of ratios'} (dB)", limits)
+
+
+def left_out(tables: Sequence[Table], rows: Mapping[str, Method]) -> str:
+    """Why some methods have no result."""
+    failed = (table for table in tables if table.get("left_out"))
+    return " ".join(f"{rows[t['method']].label} is left out: {t['left_out']}." for t in failed)
+
+
+def cautions(s: Settings, names: Iterable[str]) -> str:
+    """What a reader must know of the methods on show: extra knowledge, and unfamiliar channels."""
+    rows = [ESTIMATORS[name] for name in names if name in ESTIMATORS]
+    nearest = s.distance[0] if s.far_paths < s.paths else np.inf
+    notes = [f"{row.label} is given {row.told}." for row in rows if "paths" in row.keywords]
+    untrained: dict[str, list[str]] = {}
+    for row in rows:
+        if strange := _unfamiliar(row, s.antennas, s.paths, nearest):
+            untrained.setdefault(strange, []).append(row.label)
+    notes += [f"{'; '.join(who)}: not trained on {what}." for what, who in untrained.items()]
+    if nearest < xlab.boundaries(s.antennas).uniform_amplitude:
+        notes.append("So close, real amplitudes would vary along the array; here they do not.")
+    if s.paths == 1 and not s.pooled:
+        notes.append("At L = 1 the paper's NMSE has no finite mean, so it never settles.")
+    return " ".join(notes)
+
+
+def _unfamiliar(row: Method, antennas: int, paths: int, nearest: float) -> str:
+    if row.seen is None:
+        return ""
+    familiar = {
+        f"M = {antennas}": row.seen.antennas[0] <= antennas <= row.seen.antennas[1],
+        f"L = {paths}": row.seen.paths[0] <= paths <= row.seen.paths[1],
+        f"r = {nearest} m": nearest >= row.seen.nearest,
+    }
+    return ", ".join(setting for setting, seen in familiar.items() if not seen)
+
+
+# The rest of this file serves only pages whose panels still return figures.
+
+
 def scenario_of(s: Settings) -> Scenario:
-    return Scenario(s.antennas, s.paths, s.far_paths, distance=s.distance)
+    return Scenario(**scenario_keywords(s))
 
 
 def scenario_code(s: Settings) -> str:
@@ -61,55 +177,13 @@ def channel_code(s: Settings) -> str:
     )
 
 
-def _compared(
-    channel: Array | None, estimates: Estimates, x: Array, view: Callable[[Array], Array]
-) -> list[Any]:
-    traces = []
-    for label, (colour, estimate) in estimates.items():
-        score = "" if channel is None else f" {signed(nmse_db(estimate, channel))} dB"
-        width = 1 if colour == ESTIMATORS["ls"].colour else 1.5
-        traces.append(line(label + score, x, view(estimate.ravel()), colour, width=width))
-    if channel is not None:
-        traces.insert(0, line("true", x, view(channel.ravel()), INK, width=5) | {"opacity": 0.3})
-    return traces
-
-
-def over_antennas(
-    channel: Array | None, estimates: Estimates, note: str = "", limit: float | None = 3
-) -> Figure:
-    """The real part along the array. It opens on 64 antennas, which the eye can follow."""
-    antennas = next(iter(estimates.values()))[1].size if channel is None else channel.size
-    traces = _compared(channel, estimates, np.arange(1, antennas + 1), np.real)
-    x = axis(f"antenna (of {antennas}; double-click for all)", (1, min(antennas, 64)))
-    return plot(traces, x, axis("Re h", limit and (-limit, limit)), note)
-
-
 def over_beams(
-    channel: Array | None, estimates: Estimates, note: str = "", fixed: bool = True
+    channel: Array | None, estimates: Mapping[str, Any], note: str = "", fixed: bool = True
 ) -> Figure:
-    """The power in each direction."""
-    sine = beams(next(iter(estimates.values()))[1] if channel is None else channel)[0]
-    traces = _compared(channel, estimates, sine, lambda h: decibels(beams(h)[1], -400))
-    y = axis("power (dB)", (-55, 0) if fixed else None)
-    return plot(traces, axis("sin φ, direction of the beam", (-1, 1)), y, note)
-
-
-def cautions(s: Settings, names: Any) -> str:
-    """What a reader must know of the methods on show: extra knowledge, and unfamiliar channels."""
-    rows = {name: ESTIMATORS[name] for name in names if name in ESTIMATORS}
-    near, nearest = s.far_paths < s.paths, s.distance[0]
-    notes = [f"{row.label} is told {row.told}." for row in rows.values() if "paths" in row.keywords]
-    strange = [f"M = {s.antennas}"] * (s.antennas != 256) + [f"L = {s.paths}"] * (s.paths > 6)
-    strange += [f"r = {nearest} m"] * (near and nearest < 10)
-    if strange and (cnns := [rows[n].label for n in ("vmrdn", "xlcnet", "match") if n in rows]):
-        notes.append(f"{', '.join(cnns)}: not trained on {', '.join(strange)}.")
-    if "polarnet" in rows and near and nearest < 9:
-        notes.append("polarnet saw few scatterers inside 9 m.")
-    if near and nearest < boundaries(s.antennas).uniform_amplitude:
-        notes.append("So close, real amplitudes would vary along the array; here they do not.")
-    if s.paths == 1 and not s.pooled:
-        notes.append("At L = 1 the paper's NMSE has no finite mean, so it never settles.")
-    return " ".join(notes)
+    tables = [] if channel is None else [beam_table(TRUE, channel)]
+    tables += [beam_table(name, each, channel) for name, (_, each) in estimates.items()]
+    rows = {name: Method(name, colour, "", "") for name, (colour, _) in estimates.items()}
+    return beams_plot(tables, rows, note, fixed)
 
 
 def streamed(run: MonteCarlo, figure: Callable[[], Figure]) -> Iterator[Frame]:

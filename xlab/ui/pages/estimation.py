@@ -1,23 +1,20 @@
-"""How good is each estimator, and why?"""
+"""How good is each estimator, and why? The numbers are in `estimation_numbers`."""
 
-from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from xlab.channels.noise import noise_variance
-from xlab.checks import Array
-from xlab.evaluation.estimation_sweep import Point, Sweep, checked_estimate, resolve
-from xlab.evaluation.montecarlo import explain, labelled
-from xlab.figures.estimation import AXIS_TITLES, nmse_curves, progress
-from xlab.models.by_name import estimator
+from xlab.channels.hybrid import Scenario
+from xlab.evaluation.estimation_sweep import checked_estimate, resolve
+from xlab.evaluation.montecarlo import labelled
 from xlab.models.catalogue import BOUND, ESTIMATORS
 from xlab.plotting.curves import curve, styles
 from xlab.plotting.figure import (
     DIVERGING,
     INK,
     Figure,
+    Trace,
     axis,
     dots,
     heat,
@@ -27,403 +24,243 @@ from xlab.plotting.figure import (
     signed,
 )
 from xlab.ui.controls import Choice, Several
-from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View
+from xlab.ui.page import Changes, Page, Panel, Settings, View
 from xlab.ui.pages import common
-from xlab.ui.pages.common import cautions, channel_code, one_channel, scenario_code, scenario_of
+from xlab.ui.pages import estimation_numbers as numbers
+from xlab.ui.pages.common import cautions, left_out, nmse_of, scenario_keywords
+from xlab.ui.results import Named, Table
 
-DRAWS = 300
-_WARM: set[str] = set()
-VALUES = {
-    "snr_db": (-10, -5, 0, 5, 10, 15, 20, 25, 30),
-    "distance": (1, 3, 10, 30, 100, 300, 1000),
-    "paths": (1, 2, 3, 4, 6, 9, 12),
-    "antennas": (16, 32, 64, 128, 256, 512, 1024),
-}
+VALUES = {"snr_db": numbers.SNR_DB}
 OVER = Choice(
     "over", "Plot against", "distance", {"distance": "distance", "paths": "L", "antennas": "M"}
 )
-PAPER = {
+AXES = {
+    "snr_db": axis(common.SNR.label, tickvals=numbers.SNR_DB),
+    "distance_m": axis("distance of every near scatterer (m)", log=True),
+    "paths": axis(common.PATHS.label),
+    "antennas": axis(common.ANTENNAS.label, log=True),
+}
+IMAGES = {
+    "observed": "LS image",
+    "extracted_noise": "− noise it extracts",
+    "estimate": "= result",
+    "true": "true channel",
+    "error": "error left",
+}
+_FIGURE = {
     "view": "snr",
+    "antennas": 256,
+    "distance": (10, 80),
     "pooled": False,
     "methods": ("ls", "lmmse", "homp", "vmrdn", "xlcnet", "match"),
 }
 PRESETS: dict[str, Changes] = {
-    f"Figure {figure}: {field} field, L = {paths}": PAPER
-    | {"paths": paths, "far_paths": paths * (field == "far")}
-    for figure, field in ((3, "near"), (4, "far"))
-    for paths in (3, 6)
-} | {
-    "The paper's best against ours": {
+    "Figure 3: near field, L = 3": _FIGURE | {"paths": 3, "far_paths": 0},
+    "Figure 3: near field, L = 6": _FIGURE | {"paths": 6, "far_paths": 0},
+    "Figure 4: far field, L = 3": _FIGURE | {"paths": 3, "far_paths": 3},
+    "Figure 4: far field, L = 6": _FIGURE | {"paths": 6, "far_paths": 6},
+    "XLCNet against polarnet and NOMP": {
         "view": "snr",
         "methods": ("ls", "xlcnet", "polarnet", "nomp"),
-    }
+    },
 }
 
 
 class Estimation:
-    """The panels, for the catalogue's estimators and any of the user's own."""
+    """Draws the panels that compare the catalogue's estimators and any of the user's own."""
 
     def __init__(self, own: dict[str, Any]) -> None:
-        self.own = {
-            str(label).replace(",", ";") + "′" * (label in (*ESTIMATORS, BOUND)): method
-            for label, method in own.items()
-        }
-        self.methods = {name: name for name in (*ESTIMATORS, BOUND)} | self.own
-        self.styles = styles(self.methods)
-        self._sweep, self._estimate = (
-            lru_cache(8)(self._new_sweep),
-            lru_cache(32)(self._new_estimate),
-        )
-        self._resolve = lru_cache(32)(
-            lambda label, scenario: resolve(self.methods[label], scenario)
-        )
+        self.own = {}
+        for label, method in own.items():
+            name = str(label).replace(",", ";")  # a link lists the ticked ones with commas
+            self.own[f"{name}′" if name in (*ESTIMATORS, BOUND, common.TRUE) else name] = method
+        self.rows = styles({name: name for name in (*ESTIMATORS, BOUND)} | self.own)
+        self._built = lru_cache(32)(self._build)
 
-    def _new_estimate(self, label: str, point: Point, seed: int) -> Array:
-        y = one_channel(point.scenario, point.snr_db, seed)[2]
-        return checked_estimate(
-            self._resolve(label, point.scenario), y, noise_variance(point.snr_db)
-        )
+    def methods(self, s: Settings) -> dict[str, Any]:
+        """The ticked methods by label, as `sweep` takes them."""
+        return {name: self._named(name, self.own.get(name)) for name in s.methods}
 
-    def _new_sweep(
-        self, labels: tuple[str, ...], point: Point, over: str, values: tuple[int, ...], seed: int
-    ) -> Sweep:
-        return Sweep(
-            {label: self.methods[label] for label in (*labels, BOUND)},
-            point,
-            over,
-            values,
-            DRAWS,
-            seed,
-        )
+    def estimators(self, s: Settings) -> dict[str, Any]:
+        """The same, with each of the user's own as a function of y and the noise variance."""
+        scenario = Scenario(**scenario_keywords(s))
+        return {name: self._named(name, self._built(name, scenario)) for name in s.methods}
 
-    def sweep(self, s: Settings, over: str | None) -> Sweep:
-        """Cached on what it depends on, so that moving the slider of its own axis costs nothing."""
-        point = Point(scenario_of(s), s.snr_db)
-        if over is None:
-            return self._sweep(s.methods, point, "snr_db", (s.snr_db,), s.seed)
-        start = point if over == "paths" else point.moved(over, VALUES[over][0])
-        return self._sweep(s.methods, start, over, VALUES[over], s.seed)
+    def _named(self, name: str, method: Any) -> Any:
+        if name not in self.own:
+            return name
+        variable = getattr(self.own[name], "__name__", "")
+        return Named(method, variable if variable.isidentifier() else "your_estimator")
 
-    def channel(self, draw: Callable[..., Figure], note: str, s: Settings) -> Iterator[Frame]:
-        point, missing = Point(scenario_of(s), s.snr_db), []
-        estimates: dict[str, tuple[str, Array]] = {}
-        true = one_channel(point.scenario, s.snr_db, s.seed)[1]
-        for label in s.methods:
-            if label != "ls":
-                yield partial(draw, true, dict(estimates), f"Running {self.styles[label].label}…")
-            style = self.styles[label]
-            try:
-                estimates[style.title] = style.colour, self._estimate(label, point, s.seed)
-            except Exception as error:  # a user's estimator may raise anything
-                missing.append(f"{style.label} is left out: {explain(error)}.")
-        yield draw(true, estimates, " ".join([*missing, note or cautions(s, s.methods)]))
+    def _build(self, name: str, scenario: Scenario) -> Any:
+        built = lru_cache(lambda: resolve(self.own[name], scenario))  # not yet: it may fail
+        return lambda y, noise_var: checked_estimate(built(), y, noise_var)
 
-    def nmse(self, s: Settings, over: str) -> Iterator[Frame]:
-        sweep = self.sweep(s, over)
+    def note(self, s: Settings, tables: list[Table], first: str = "") -> str:
+        parts = first, left_out(tables, self.rows), cautions(s, s.methods)
+        return " ".join(filter(None, parts))
 
-        def figure() -> Figure:
-            result = nmse_curves(
-                sweep,
-                s.pooled,
-                (-48, 13) if over == "snr_db" else (-s.snr_db - 23, 5 - s.snr_db),
-                self.styles,
-            )
-            result.layout["shapes"] = [] if over == "distance" else [mark(getattr(s, over))]
-            result.note += f" {cautions(s, s.methods)}"
-            if over != "snr_db":
-                result.note += " The networks of the paper saw only M = 256, L = 6 and 10 to 80 m."
-            return result
+    def beams(self, s: Settings, result: list[list[Table]]) -> Figure:
+        return common.beams_plot(result[0], self.rows, self.note(s, result[0]))
 
-        return common.streamed(sweep, figure)
+    def antennas(self, s: Settings, result: list[list[Table]]) -> Figure:
+        traces = common.compared(result[1], "antenna", "real_part", self.rows)
+        x = axis(f"antenna (of {s.antennas}; double-click for all)", (1, min(s.antennas, 64)))
+        return plot(traces, x, axis("Re h", (-3, 3)), showlegend=False)
 
-    def cost(self, s: Settings, rate: bool) -> Iterator[Frame]:
-        sweep = self.sweep(s, "snr_db")
+    def answer(self, s: Settings, tables: list[Table]) -> Figure:
+        facts = []
+        for table in tables:
+            label = "the bound" if table["method"] == BOUND else self.rows[table["method"]].label
+            facts.append((f"{signed(nmse_of(table, s.pooled)[0][0])} dB", label))
+        kind = "Pooled" if s.pooled else "The paper's"
+        return Figure(facts=facts, note=f"{kind} NMSE, over {tables[0]['draws']} draws")
 
-        def figure() -> Figure:
-            perfect = sweep.spectral_efficiency(BOUND, perfect=True)
-            traces = [
-                curve(
-                    self.styles[label],
-                    sweep.values,
-                    sweep.spectral_efficiency(label) if rate else sweep.beam_gain_db(label),
-                )
-                for label in s.methods
-            ]
-            traces.append(
-                line(
-                    "perfect knowledge",
-                    sweep.values,
-                    perfect if rate else 0 * perfect,
-                    INK,
-                    dash="dash",
-                    width=1.5,
-                )
-            )
-            y = (
-                axis("spectral efficiency (bit/s/Hz)", (0, 21))
-                if rate
-                else axis("beamforming gain against perfect (dB)", (-12, 0.5))
-            )
-            note = (
-                "The beam points along the estimate, and data is sent at the pilot's power."
-                if rate
-                else progress(sweep, sweep.draws, DRAWS)
-            )
-            return plot(traces, axis(AXIS_TITLES["snr_db"]), y, note, shapes=[mark(s.snr_db)])
+    def table(self, s: Settings, tables: list[Table]) -> Figure:
+        rows = [["method", "NMSE (dB)", "± 95%", "ms a channel", "is given", "trained on"]]
+        for table in tables:
+            row, (value, margin) = self.rows[table["method"]], nmse_of(table, s.pooled)
+            figures = signed(value[0]), signed(margin[0]), signed(table["time_ms"][0], 3)
+            rows.append([row.title, *figures, row.told, row.trained or "–"])
+        kind = "Pooled" if s.pooled else "The paper's"
+        first = f"{kind} NMSE at {s.snr_db} dB, over {tables[0]['draws']} draws."
+        return Figure(table=rows, note=self.note(s, tables, first))
 
-        return common.streamed(sweep, figure)
-
-    def table(self, s: Settings) -> Iterator[Frame]:
-        sweep = self.sweep(s, None)
-
-        def figure() -> Figure:
-            rows = [["method", "NMSE (dB)", "± 95%", "ms a channel", "is told", "trained on"]]
-            for label in sweep.methods:
-                style, (value, _, high) = self.styles[label], sweep.interval(label, s.pooled)[0]
-                time = signed(1e3 * sweep.seconds(label)[0], 3)
-                rows.append(
-                    [
-                        style.title,
-                        signed(value),
-                        signed(high - value),
-                        time,
-                        style.told,
-                        style.trained or "–",
-                    ]
-                )
-            note = (
-                f"{'Pooled' if s.pooled else 'The paper’s'} NMSE at {s.snr_db} dB. "
-                f"{progress(sweep, sweep.draws, DRAWS)}"
-            )
-            return Figure(table=rows, note=note)
-
-        return common.streamed(sweep, figure)
-
-    def sweep_code(self, s: Settings, over: str | None, result: str) -> str:
-        along = f'"{over}", {list(VALUES[over])}, ' if over else ""
-        names = [label for label in (*s.methods, BOUND) if label not in self.own]
-        return (
-            f"methods = {names}" + "  # and your own" * bool(self.own) + "\n"
-            f"scenario = dict({scenario_code(s)})\n"
-            f"sweep = xlab.sweep(methods, {along}snr_db={s.snr_db}, count={DRAWS}, seed={s.seed}, "
-            "**scenario)\n"
-            f"result = {result}"
+    def nmse(self, s: Settings, tables: list[Table]) -> Figure:
+        column = next(name for name in AXES if name in tables[0])
+        values, traces = tables[0][column], []
+        for table in tables:
+            traces += common.nmse_traces(self.rows[table["method"]], values, table, s.pooled)
+        limits = (-48, 13) if column == "snr_db" else (-s.snr_db - 23, 5 - s.snr_db)
+        return plot(
+            traces,
+            AXES[column] | {"tickvals": values},
+            common.nmse_axis(s.pooled, limits),
+            self.note(s, tables, f"{tables[0]['draws']} draws a point, with 95% bands."),
+            shapes=[] if column == "distance_m" else [mark(getattr(s, column))],
         )
 
-    def channel_code(self, s: Settings, shown: str) -> str:
-        calls = ""
-        for name in (label for label in s.methods if label in ESTIMATORS):
-            told = "".join(
-                f", {k}={getattr(s, k)}" for k in ESTIMATORS[name].keywords if hasattr(s, k)
-            )
-            calls += f'    "{name}": xlab.estimator("{name}"{told})(y, noise_var)[0],\n'
-        return channel_code(s) + (
-            f"estimates = {{\n{calls}}}\n"
-            f"result = {{name: {shown} for name, x in estimates.items()}}"
+    def cost(self, column: str, y: Trace, about: str, s: Settings, tables: list[Table]) -> Figure:
+        *methods, perfect = tables
+        traces = [curve(self.rows[t["method"]], t["snr_db"], t[column]) for t in methods]
+        traces.append(
+            line(perfect["method"], perfect["snr_db"], perfect[column], INK, dash="dash", width=1.5)
         )
+        note = f"{about} {perfect['draws']} draws. {left_out(tables, self.rows)}"
+        return plot(traces, axis(common.SNR.label), y, note, shapes=[mark(s.snr_db)])
 
-
-def scatterers(s: Settings) -> Iterator[Frame]:
-    true, _, y = one_channel(scenario_of(s), s.snr_db, s.seed)
-
-    def points(name: str, paths: Any, colour: str, symbol: str, grow: float) -> dict[str, Any]:
-        inverse = 1 / paths.distance[0]
-        distance = 1 / np.where(inverse < 1 / 2000, 1 / 2000, inverse)
-        size = grow + 14 * np.minimum(np.abs(paths.gain[0]), 1)
-        return dots(name, np.degrees(paths.angle[0]), distance, colour, symbol=symbol, size=size)
-
-    traces, style = [points("true", true, INK, "circle-open", 9)], ESTIMATORS["nomp"]
-    ticks = {"tickvals": [1, 10, 100, 2000], "ticktext": ["1", "10", "100", "far"]}
-    axes = axis("φ (degrees)", (-92, 92), dtick=30), axis("r (m)", (0.7, 4000), log=True, **ticks)
-    if not _WARM:  # the first call loads numba, which must not hold up the main plot
-        yield plot(list(traces), *axes, "Loading NOMP…")
-    found = estimator("nomp").paths(y, noise_variance(s.snr_db))
-    _WARM.add("nomp")
-    traces.append(points(f"found by {style.title}", found, style.colour, style.marker, 3))
-    yield plot(traces, *axes, f"{found.angle.size} found, of {s.paths}. Size shows gain.")
-
-
-def xlcnet_view(s: Settings) -> Iterator[Frame]:
-    _, true, y = one_channel(scenario_of(s), s.snr_db, s.seed)
-
-    def figure(images: dict[str, Array], note: str) -> Figure:
-        result = Figure(note=note, layout={"annotations": [], "margin": {"l": 24, "b": 6, "t": 26}})
-        for index, (name, values, part) in enumerate(
-            (n, v, p) for p in ("real", "imag") for n, v in images.items()
-        ):
-            row, column = divmod(index, len(images))
-            z = np.pad(
-                getattr(values[0], part), (0, -s.antennas % 16), constant_values=np.nan
-            ).reshape(-1, 16)
-            x, y = (
-                f"x{index + 1}".removesuffix("1" * (not index)),
-                f"y{index + 1}".removesuffix("1" * (not index)),
+    def gain_here(self, s: Settings, tables: list[Table]) -> Figure:
+        facts = []
+        for table in tables[:-1]:
+            loss = -table["beam_gain_db"][0]
+            facts.append(
+                (f"{signed(loss, 2 if loss < 1 else 1)} dB", self.rows[table["method"]].label)
             )
-            result.traces.append(
-                heat(
-                    f"{name}, {part}",
-                    z,
-                    (-2, 2),
-                    "amplitude" * (not index),
-                    colorscale=DIVERGING,
-                    xaxis=x,
-                    yaxis=y,
-                )
-            )
-            result.layout[f"xaxis{x[1:]}"] = {
-                "domain": [column / 5, column / 5 + 0.19],
-                "visible": False,
-                "anchor": y,
-            }
-            title = axis(
-                "" if column else ("real part", "imaginary part")[row],
-                showticklabels=False,
-                showgrid=False,
-                zeroline=False,
-            )
-            result.layout[f"yaxis{y[1:]}"] = title | {
-                "domain": [0.51 * (1 - row), 1 - 0.51 * row],
-                "autorange": "reversed",
-                "anchor": x,
-            }
-            if not row:
-                place = {
-                    "xref": "paper",
-                    "yref": "paper",
-                    "x": column / 5 + 0.095,
-                    "y": 1,
-                    "xanchor": "center",
-                    "yanchor": "bottom",
-                }
-                result.layout["annotations"].append({"text": name, "showarrow": False} | place)
-        return result
+        return Figure(facts=facts, note=f"Lost by the beam, over {tables[0]['draws']} draws")
 
-    yield partial(figure, {"LS image": y}, "Running XLCNet…")
-    clean = estimator("xlcnet")(y, noise_variance(s.snr_db))
-    images = {
-        "LS image": y,
-        "− noise it extracts": y - clean,
-        "= result": clean,
-        "true channel": true,
-        "error left": clean - true,
-    }
+
+def draw_scatterers(s: Settings, tables: list[Table]) -> Figure:
+    row, far = ESTIMATORS["nomp"], 2000
+    looks = [("true", INK, "circle-open", 9), (f"found by {row.label}", row.colour, row.marker, 3)]
+    traces = []
+    for table, (name, colour, symbol, least) in zip(tables, looks, strict=False):
+        distance = np.where(table["distance_m"] > 0, np.minimum(table["distance_m"], far), far)
+        size = least + 14 * np.minimum(table["amplitude"], 1)
+        traces.append(dots(name, table["angle_deg"], distance, colour, symbol=symbol, size=size))
+    ticks: Trace = {"tickvals": [1, 10, 100, far], "ticktext": ["1", "10", "100", "far"]}
+    x, y = axis("φ (degrees)", (-92, 92), dtick=30), axis("r (m)", (0.7, 4000), log=True, **ticks)
+    found = f"{tables[1]['angle_deg'].size} found, of {s.paths}. " if tables[1:] else ""
+    return plot(traces, x, y, f"{found}Size shows gain.")
+
+
+def draw_images(s: Settings, tables: list[Table]) -> Figure:
+    """A row of images for the real part, and one for the imaginary part."""
+    traces: list[Trace] = []
+    layout: dict[str, Any] = {"annotations": [], "margin": {"l": 24, "b": 6, "t": 26}}
+    for row, table in enumerate(tables):
+        for column, key in enumerate(key for key in IMAGES if key in table):
+            number = str(len(traces) + 1) if traces else ""  # plotly's axes are x, x2, x3, …
+            z = np.pad(table[key], (0, -s.antennas % 16), constant_values=np.nan).reshape(-1, 16)
+            style = {"colorscale": DIVERGING, "xaxis": f"x{number}", "yaxis": f"y{number}"}
+            unit = "" if traces else "amplitude"
+            traces.append(heat(f"{IMAGES[key]}, {table['part']}", z, (-2, 2), unit, **style))
+            left, top = column / 5, 1 - 0.51 * row
+            across = {"domain": [left, left + 0.19], "anchor": f"y{number}"}
+            down = {"domain": [max(0, top - 0.49), top], "anchor": f"x{number}"}
+            bare: Trace = {"showticklabels": False, "showgrid": False, "zeroline": False}
+            title = f"{table['part']} part" if column == 0 else ""
+            layout[f"xaxis{number}"] = axis("", **bare) | across
+            layout[f"yaxis{number}"] = axis(title, autorange="reversed", **bare) | down
+            if row == 0:
+                above = {"xref": f"x{number} domain", "x": 0.5, "yref": "paper", "y": 1}
+                label = {"text": IMAGES[key], "showarrow": False, "yanchor": "bottom"}
+                layout["annotations"].append(label | above)
     note = (
         "Each row of 16 pixels is 16 neighbouring antennas. A 3×3 kernel sees a few at a time, "
         "so it removes only part of the noise. "
     )
-    yield figure(images, note + cautions(s, ["xlcnet"]))
+    return Figure(traces, layout, note + cautions(s, ["xlcnet"]))
+
+
+def held(s: Settings) -> dict[str, Any]:
+    """The scenario less the setting that is swept, whose slider then only moves a mark."""
+    # L stays, because whether all paths are far decides how L0 follows it.
+    return {k: v for k, v in scenario_keywords(s).items() if k != s.over or k == "paths"}
 
 
 def page(*own: Any) -> Page:
     """`own` is some estimators, or one mapping from labels to estimators."""
     state = Estimation(labelled(own[0] if len(own) == 1 else own))
-    options = {
-        label: style.title.replace("XLCNet, match training", "match training")
-        for label, style in state.styles.items()
-        if label != BOUND
-    }
+    options = {label: row.title for label, row in state.rows.items() if label != BOUND}
     methods = Several("methods", "Estimators", ("ls", "xlcnet", "polarnet", *state.own), options)
-    controls = [
-        common.SNR,
-        common.ANTENNAS,
-        common.PATHS,
-        common.FAR_PATHS,
-        common.DISTANCE,
-        OVER,
-        methods,
-        common.POOLED,
-    ]
-    model = "One noisy sample per antenna. The legend gives each estimate's error on this draw."
-
-    def nmse_code(s: Settings, over: str | None) -> str:
-        return state.sweep_code(s, over, f"sweep.nmse_db(pooled={s.pooled})")
-
-    def cost_code(s: Settings, what: str) -> str:
-        return state.sweep_code(
-            s, "snr_db", f"{{name: sweep.{what}(name) for name in methods[:-1]}}"
-        )
-
+    scenario = [common.SNR, common.ANTENNAS, common.PATHS, common.FAR_PATHS, common.DISTANCE]
+    gain = partial(
+        state.cost,
+        "beam_gain_db",
+        axis("beamforming gain against perfect (dB)", (-12, 0.5)),
+        "The beam points along the estimate.",
+    )
+    rate = partial(
+        state.cost,
+        "rate_bit_s_hz",
+        axis("spectral efficiency (bit/s/Hz)", (0, 21)),
+        "Data is sent at the pilot's power.",
+    )
     panels = [
-        Panel(
-            "beams",
-            "One channel, over beams",
-            partial(state.channel, common.over_beams, ""),
-            partial(state.channel_code, shown="10 * np.log10(xlab.beams(x)[1])"),
-        ),
-        Panel(
-            "antennas",
-            "The same, over antennas",
-            partial(state.channel, common.over_antennas, model),
-            partial(state.channel_code, shown="x.real"),
-        ),
-        Panel(
-            "scatterers",
-            "Its scatterers",
-            scatterers,
-            lambda s: channel_code(s) + 'result = xlab.estimator("nomp").paths(y, noise_var)',
-            streams=True,
-        ),
-        Panel(
-            "images",
-            "The channel as XLCNet sees it",
-            xlcnet_view,
-            lambda s: (
-                channel_code(s)
-                + 'result = xlab.estimator("xlcnet")(y, noise_var).real  # in rows of 16'
-            ),
-        ),
-        Panel(
-            "snr",
-            "NMSE against SNR",
-            lambda s: state.nmse(s, "snr_db"),
-            lambda s: nmse_code(s, "snr_db"),
-            streams=True,
-        ),
-        Panel(
-            "other",
-            "NMSE against distance, L or M",
-            lambda s: state.nmse(s, s.over),
-            lambda s: nmse_code(s, s.over),
-            streams=True,
-        ),
-        Panel(
-            "gain",
-            "What the error costs a beam",
-            partial(state.cost, rate=False),
-            partial(cost_code, what="beam_gain_db"),
-            streams=True,
-        ),
-        Panel(
-            "rate",
-            "What it costs the link",
-            partial(state.cost, rate=True),
-            partial(cost_code, what="spectral_efficiency"),
-            streams=True,
-        ),
-        Panel(
-            "table",
-            "Error, time and knowledge",
-            state.table,
-            lambda s: nmse_code(s, None),
-            streams=True,
-        ),
+        Panel("answer", "Error at this SNR", numbers.at_one_snr, state.answer, streams=True),
+        Panel("beams", "One channel, over beams", numbers.one_channel, state.beams),
+        Panel("antennas", "Over antennas", numbers.one_channel, state.antennas),
+        Panel("scatterers", "Its scatterers", numbers.scatterers, draw_scatterers),
+        Panel("images", "The channel as XLCNet sees it", numbers.inside_xlcnet, draw_images),
+        Panel("snr", "NMSE against SNR", numbers.against_snr, state.nmse, streams=True),
+        Panel("other", "NMSE against r, L or M", numbers.against, state.nmse, streams=True),
+        Panel("loss", "Loss at this SNR", numbers.cost_at_one_snr, state.gain_here, streams=True),
+        Panel("gain", "What the error costs a beam", numbers.cost_against_snr, gain, streams=True),
+        Panel("rate", "What it costs the link", numbers.cost_against_snr, rate, streams=True),
+        Panel("table", "Error, time and knowledge", numbers.at_one_snr, state.table, streams=True),
     ]
-    shared = "snr_db antennas paths far_paths distance"
+    shared = " ".join(control.key for control in scenario)
+    scored = f"{shared} methods pooled"
+    grid = "beams beams beams beams beams / antennas antennas antennas scatterers scatterers"
     views = [
-        View(
-            "channel",
-            "One channel",
-            "beams beams beams beams beams / antennas antennas antennas scatterers scatterers",
-            f"{shared} methods",
-        ),
+        View("channel", "One channel", grid, scored, answer="answer"),
         View("xlcnet", "Inside XLCNet", "images", shared),
-        View("snr", "Against SNR", "snr", f"{shared} methods pooled"),
-        View("other", "Against r, L, M", "other", f"over {shared} methods pooled"),
-        View("cost", "What it costs", "gain rate", f"{shared} methods"),
-        View("table", "Table", "table", f"{shared} methods pooled"),
+        View("snr", "Against SNR", "snr", scored, answer="answer"),
+        View("other", "Against r, L, M", "other", f"over {scored}", answer="answer"),
+        View("cost", "What it costs", "gain rate", f"{shared} methods", answer="loss"),
+        View("table", "Table", "table", scored),
     ]
     presets = {
         name: preset | {"methods": (*preset["methods"], *state.own)}
         for name, preset in PRESETS.items()
     }
-    return Page("estimation", controls, panels, views, presets, couple=common.keep_far_within)
+    given = {
+        "scenario": scenario_keywords,
+        "held": held,
+        "methods": state.methods,
+        "estimators": state.estimators,
+    }
+    controls = [*scenario, OVER, methods, common.POOLED]
+    return Page(
+        "estimation", controls, panels, views, presets, couple=common.keep_far_within, given=given
+    )

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from xlab.checks import Array
 from xlab.plotting.figure import FAINT, Figure, Trace, heat, plot
 
-REACH = (0.1, 10_000.0)
+EXTENT = (0.1, 10_000.0)
 """The distances at the centre and on the rim [m]."""
 RIM = 5
 _X, _Y = np.linspace(-RIM, RIM, 181), np.linspace(0, RIM, 91)
@@ -16,17 +16,18 @@ _X, _Y = np.linspace(-RIM, RIM, 181), np.linspace(0, RIM, 91)
 
 def radius(distance: ArrayLike) -> Any:
     """Decades from the centre."""
-    return np.log10(np.clip(distance, *REACH) / REACH[0])
+    return np.log10(np.clip(distance, *EXTENT) / EXTENT[0])
 
 
 def place(angle: ArrayLike, distance: ArrayLike) -> tuple[Array, Array]:
-    """Where points go on the map; broadside is up."""
+    """Where points at these angles [degrees] and distances [m] go; broadside is up."""
+    angle = np.radians(angle)
     return radius(distance) * np.sin(angle), radius(distance) * np.cos(angle)
 
 
 def locate(x: Any, y: Any) -> tuple[Any, Any]:
-    """The angle and distance of places on the map."""
-    return np.arctan2(x, y), REACH[0] * 10 ** np.hypot(x, y)
+    """The angle [degrees] and distance [m] of places on the map."""
+    return np.degrees(np.arctan2(x, y)), EXTENT[0] * 10 ** np.hypot(x, y)
 
 
 def metres(distance: Any) -> str:
@@ -36,11 +37,13 @@ def metres(distance: Any) -> str:
 _ANGLE, _DISTANCE = locate(_X, _Y[:, None])
 
 
-def shading(sines: Array, rings: Array, gain_db: Array, colours: Any) -> Trace:
+def shading(angles: Array, rings: Array, gain_db: Array, colours: Any) -> Trace:
     """A gain on rings × directions, as the map's background. It also catches the clicks."""
-    column = np.searchsorted((sines[1:] + sines[:-1]) / 2, np.sin(_ANGLE))
+    column = np.searchsorted((angles[1:] + angles[:-1]) / 2, _ANGLE)
     row = np.searchsorted(np.sqrt(rings[1:] * rings[:-1]), _DISTANCE)
-    z = np.where(REACH[1] >= _DISTANCE, np.rint(gain_db).astype(np.int8)[row, column], np.int8(-30))
+    z = np.where(
+        EXTENT[1] >= _DISTANCE, np.rint(gain_db).astype(np.int8)[row, column], np.int8(-30)
+    )
     return heat(
         "gain (dB)", z, (-24, 0), x=_X, y=_Y, colorscale=colours, zsmooth="fast", hoverinfo="none"
     )
@@ -49,7 +52,7 @@ def shading(sines: Array, rings: Array, gain_db: Array, colours: Any) -> Trace:
 def frame() -> list[Trace]:
     """A labelled ring for each decade."""
     decades = 10.0 ** np.arange(RIM)
-    x, y = place(np.append(np.linspace(-np.pi / 2, np.pi / 2, 61), np.nan), decades[:, None])
+    x, y = place(np.append(np.linspace(-90, 90, 61), np.nan), decades[:, None])
     plain = {"showlegend": False}
     labels = {"mode": "text", "text": [metres(d) for d in decades], "textposition": "bottom center"}
     return [
