@@ -58,7 +58,8 @@ class Stage(nn.Module):
 def _analyse(y: Tensor) -> tuple[Tensor, Tensor]:
     """Real and imaginary parts of y's polar spectrum, in which noise has unit power."""
     antennas = y.shape[1]
-    spectrum = torch.fft.fft(y[:, None] * _chirps(antennas, y.device)[0], 2 * antennas)
+    rings = y[:, None] * _chirps(antennas, y.device)[0]
+    spectrum = torch.fft.fft(nn.functional.pad(rings, (0, antennas)))
     return spectrum.real, spectrum.imag
 
 
@@ -74,14 +75,19 @@ def _power(real: Tensor, imaginary: Tensor) -> Tensor:
 
 
 class PolarNet(nn.Module):
-    """y/σ → ĥ/σ, for any number of antennas."""
+    """(y, σ²) → ĥ, for any number of antennas. Inside, everything is in units of σ."""
 
     def __init__(self) -> None:
         super().__init__()
         self.first = Stage(1, 1)
         self.later = nn.ModuleList(Stage(3, 2) for _ in range(STAGES - 1))
 
-    def forward(self, y: Tensor) -> Tensor:
+    def forward(self, y: Tensor, noise_var: float | Tensor = 1.0) -> Tensor:
+        sigma = noise_var**0.5
+        return self.whole_array(y / sigma) * sigma
+
+    def whole_array(self, y: Tensor) -> Tensor:
+        """Denoise overlapping pieces of the array, and blend them."""
         count, antennas = y.shape
         if antennas <= SUBARRAY:
             return self.subarray(y)

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from xlab import checks
+
 COLUMNS = 16
 
 
@@ -17,29 +19,38 @@ def to_image(channels: Tensor) -> Tensor:
 class ImageDenoiser(nn.Module):
     """ĥ = y − noise(y), where `body` finds the noise in the image of y.
 
-    The paper trains one network for each SNR. Here y comes in units of σ and the body sees it at
-    unit power, so one network serves every SNR and every scale.
+    The paper trains one network for each SNR. Here the body sees y at unit power and gives the
+    noise in units of σ, so one network serves every SNR and every scale.
     """
 
     body: nn.Module
 
-    def forward(self, y: Tensor) -> Tensor:
+    def forward(self, y: Tensor, noise_var: float | Tensor = 1.0) -> Tensor:
+        sigma = noise_var**0.5
+        y = y / sigma
         power = torch.view_as_real(y).square().mean((1, 2))[:, None] * 2
         noise = self.body(to_image(y * (power + 1e-12).rsqrt())).float()
         pairs = noise.permute(0, 2, 3, 1).reshape(len(y), -1, 2)[:, : y.shape[1]]
-        return y - torch.view_as_complex(pairs.contiguous())
+        return (y - torch.view_as_complex(pairs.contiguous())) * sigma
 
 
 class XLCNet(ImageDenoiser):
-    """Eight blocks of 64 3×3 kernels → ReLU → BN, then two linear 3×3 kernels."""
+    """`depth` − 1 blocks of `width` square kernels → ReLU → BN, then two linear kernels.
 
-    def __init__(self) -> None:
+    The defaults are the paper's.
+    """
+
+    def __init__(self, depth: int = 9, width: int = 64, kernel: int = 3) -> None:
         super().__init__()
+        depth, width = checks.integer("depth", depth, 2, 32), checks.integer("width", width, 1, 256)
+        kernel = checks.integer("kernel", kernel, 1, 9)
+        if kernel % 2 == 0:
+            raise checks.refusal("kernel", "odd, so that it has a centre", kernel)
         layers: list[nn.Module] = []
-        for inputs in [2] + [64] * 7:
-            layers += [nn.Conv2d(inputs, 64, 3, padding=1), nn.ReLU(True)]
-            layers += [nn.BatchNorm2d(64, momentum=0.02)]
-        self.body = nn.Sequential(*layers, nn.Conv2d(64, 2, 3, padding=1))
+        for inputs in [2] + [width] * (depth - 2):
+            layers += [nn.Conv2d(inputs, width, kernel, padding=kernel // 2), nn.ReLU(True)]
+            layers += [nn.BatchNorm2d(width, momentum=0.02)]
+        self.body = nn.Sequential(*layers, nn.Conv2d(width, 2, kernel, padding=kernel // 2))
 
     @torch.no_grad()
     def balance(self) -> None:
@@ -59,7 +70,7 @@ class XLCNet(ImageDenoiser):
             conv.weight *= gain[:, None, None]
             norm.weight /= gain
             norm.bias /= gain
-        target = 3 * torch.stack([conv.weight.std() for conv in convs[1:-1]]).mean()
+        target = 3 * torch.stack([conv.weight.std() for conv in convs[1:-1] or convs]).mean()
         first, last = target / convs[0].weight.std(), target / convs[-1].weight.std()
         for values in (convs[0].weight, convs[0].bias, norms[0].running_mean):
             values *= first
