@@ -20,6 +20,8 @@ class Plan:
     """After this share of the budget BN uses its running statistics, as it will once shipped."""
     bfloat16: bool = False
     """Compute in bfloat16 where the processor has instructions for it."""
+    epoch: int = 100
+    """Steps between validations, where there is a validation set."""
     seconds: float | None = None
     """A budget in time, which replaces `steps`."""
 

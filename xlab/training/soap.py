@@ -12,10 +12,12 @@ from torch import Tensor
 MOMENTUM, MEMORY = 0.95, 0.99
 REFRESH = 40
 """Steps between updates of the eigenbasis."""
+WIDEST = 1200
+"""Rotating a kernel with more rows or columns than this costs more time than it saves."""
 
 
 class Soap(torch.optim.Optimizer):
-    """Kernels are rotated on both sides; biases and other vectors get plain Adam."""
+    """Kernels are rotated on both sides; vectors and very wide kernels get plain Adam."""
 
     def __init__(self, parameters: Iterable[Tensor], rate: float, weight_decay: float) -> None:
         super().__init__(parameters, {"lr": rate, "weight_decay": weight_decay})
@@ -24,14 +26,19 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
-                state = self.state[parameter]
+                if parameter.grad is None:  # it is frozen, or the network does not use it
+                    continue
+                state, weights, gradient = self.state[parameter], parameter, parameter.grad
                 state["step"] = state.get("step", torch.zeros(())) + 1
-                if parameter.ndim == 1:
-                    update = _adam(state, parameter.grad)
+                if parameter.is_complex():
+                    weights, gradient = map(torch.view_as_real, (weights, gradient.resolve_conj()))
+                if parameter.ndim > 1 and max(gradient.flatten(1).shape) <= WIDEST:
+                    update = _rotated_adam(state, gradient.flatten(1))
                 else:
-                    update = _rotated_adam(state, parameter.grad.flatten(1))
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                parameter.sub_(update.view(parameter.shape), alpha=group["lr"])
+                    update = _adam(state, gradient)
+                if parameter.ndim > 1:
+                    weights.mul_(1 - group["lr"] * group["weight_decay"])
+                weights.sub_(update.reshape(weights.shape), alpha=group["lr"])
 
 
 def _adam(state: dict[str, Tensor], gradient: Tensor) -> Tensor:
