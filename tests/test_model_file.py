@@ -24,7 +24,7 @@ Y = xlab.observe(H, 10, seed=1)
     st.sampled_from(["layer", "channel"]),
 )
 def test_loading_gives_exactly_the_saved_outputs(tmp_path_factory, name, kappa, bits, quantiser):
-    model = xlab.compress(name, kappa, bits, quantiser=quantiser)
+    model = xlab.compress(name, kappa, bits, quantiser=quantiser, fine_tuned=False, scored=False)
     model.save(path := tmp_path_factory.mktemp("model") / "m.safetensors")
     inputs = (Y[:2], 0.1) if name in xlab.ESTIMATORS else (xlab.cdl_channel("A", 2, seed=0),)
     assert np.array_equal(xlab.load(path)(*inputs), model(*inputs))
@@ -36,6 +36,24 @@ def test_a_format_1_file_still_opens():
     model = xlab.load(Path(__file__).with_name("format-1.safetensors"))
     assert (model.name, model.bits, round(model.kappa, 2)) == ("polarnet", 6, 0.5)
     assert xlab.nmse_db(model(Y, 0.1), H) < -19.5
+
+
+def version(model):
+    length = int.from_bytes(model.file_bytes[:8], "little")
+    return json.loads(json.loads(model.file_bytes[8 : 8 + length])["__metadata__"]["xlab"])[
+        "format"
+    ]
+
+
+def test_only_a_file_that_needs_format_2_gets_it():
+    assert version(xlab.compress("polarnet", 0.5, 6)) == 1
+    design = {"depth": np.int64(3), "width": 5, "kernel": 5}
+    model = xlab.train("xlcnet", 0.01, design=design, antennas=32)
+    assert version(model) == 2
+    loaded = xlab.load(model.file_bytes)
+    assert loaded.label == "my XLCNet, depth 3, width 5, kernel 5"
+    assert loaded.packed.keep.size == 25 * (2 * 5 + 5 * 5 + 5 * 2)
+    assert np.array_equal(loaded(Y, 0.1), model(Y, 0.1))
 
 
 def test_every_shipped_model_records_its_recipe():
@@ -62,12 +80,17 @@ def _damaged():
         "truncated": good[:-100],
         "not a model file": b"PK\x03\x04 a zip of pickles" * 9,
         "not an xlab model": safetensors.numpy.save({"weight": np.ones(3)}),
-        "format 2 .* upgrade xlab": safetensors.numpy.save(
-            arrays, {"xlab": json.dumps({"format": 2})}
+        "format 3 .* upgrade xlab": safetensors.numpy.save(
+            arrays, {"xlab": json.dumps({"format": 3})}
         ),
         "checksum": good[:-1] + bytes([good[-1] ^ 1]),
         "do not fit": modelfile.encode(arrays, header | {"network": "xlcnet"}),
         "must be one of": modelfile.encode(arrays, header | {"network": "os:system"}),
+        "design must be empty": modelfile.encode(arrays, header | {"design": {"depth": 3}}),
+        "the limit is 50 million": modelfile.encode(
+            arrays, {"network": "xlcnet", "design": {"depth": 32, "width": 256, "kernel": 9}}
+        ),
+        "cannot be used": modelfile.encode(arrays, header | {"record": {"score": {"x": 1}}}),
     }
 
 

@@ -1,17 +1,20 @@
+import sys
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 import xlab
 from xlab.recipes.denoising import Denoising, epoch_rows
 from xlab.recipes.estimators import paper_recipe
 from xlab.recipes.run import Run
 from xlab.recipes.table import RECIPES
-from xlab.recipes.tuning import tuning_recipe
+from xlab.recipes.tuning import scenario_recipe, tuning_recipe
 from xlab.training.loop import train
 from xlab.training.plan import Plan
 
@@ -102,5 +105,72 @@ def test_identifiers_train_through_the_same_loop():
 def test_a_model_tuned_on_own_channels_is_not_tuned_further_on_others(tmp_path):
     recipe = tuning_recipe("polarnet", 0, 1e-6 * xlab.hybrid_channel(5, 32, seed=0))
     finished(replace(recipe, plan=TINY.plan)).save(tmp_path / "own")
-    with pytest.raises(xlab.InputError, match="again as data"):
+    with pytest.raises(xlab.InputError, match="again as channels"):
         tuning_recipe(str(tmp_path / "own"), 0.5)
+
+
+def test_a_model_is_tuned_on_the_scenario_that_it_was_trained_on(tmp_path):
+    model = xlab.train("polarnet", 0.01, snr_db=(5, 8), antennas=48, paths=2, distance=(3, 4))
+    model.save(path := tmp_path / "m")
+    for _ in range(2):  # the tuned model remembers it too
+        recipe = tuning_recipe(str(path), 0.5)
+        assert recipe.task.source == xlab.Scenario(48, 2, distance=(3, 4))
+        assert recipe.task.snr_db == (5, 8)
+        finished(replace(recipe, plan=Plan(2, 4, 1e-3))).save(path)
+
+
+def test_held_out_channels_are_never_trained_on():
+    channels = np.diag(np.arange(21.0))  # the first is a blocked user
+    task = scenario_recipe("polarnet", 1, channels, 10, 0).task
+    rng = np.random.default_rng(0)
+    assert set(np.abs(task.source.draw(500, rng)).argmax(1)) == set(range(1, 19))
+    assert set(np.abs(task.held_out.draw(500, rng)).argmax(1)) == {19, 20}
+
+
+@pytest.mark.parametrize("name", ["xlcnet", "vmrdn", "polarnet"])
+def test_a_sweep_scores_a_models_module_as_it_does_the_model(name):
+    model = xlab.estimator(name)
+    scores = xlab.sweep({0: model, 1: model.network}, "snr_db", [0, 20], count=8).nmse_db()
+    assert scores[1] == pytest.approx(scores[0], abs=1e-3)
+
+
+def stopped_at_step_3(checkpoint):
+    with closing(Run(TINY).steps(checkpoint)) as steps:
+        list(islice(steps, 3))
+    return checkpoint.read_bytes()
+
+
+def test_a_damaged_checkpoint_gets_one_line(tmp_path):
+    good = stopped_at_step_3(checkpoint := tmp_path / "c")
+    flipped = good[:-1] + bytes([good[-1] ^ 1])
+    renamed = good.replace(b"network/first", b"network/worst", 1)
+    for content in (b"", good[:-9], flipped, renamed, good.replace(b"number", b"nimber")):
+        checkpoint.write_bytes(content)
+        with pytest.raises(xlab.InputError, match="is damaged; delete it"):
+            finished(TINY, checkpoint)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of mappings")
+def test_a_resumed_run_does_not_map_its_checkpoint(tmp_path):  # Windows could not replace it
+    stopped_at_step_3(checkpoint := tmp_path / "c")
+    with closing(Run(TINY).steps(checkpoint)) as steps:
+        assert next(steps).number == 4
+        assert str(checkpoint) not in Path("/proc/self/maps").read_text()
+
+
+def test_the_weights_with_the_least_validation_loss_are_kept_across_a_stop(tmp_path):
+    def steps():  # Adam takes the weight up by 0.1 a step, past the validation's best, 0.3
+        return train(
+            network,
+            lambda net, *_: -net.weight.sum(),
+            Plan(9, 1, 0.1, "adam", decay=0, epoch=1),
+            0,
+            validate=lambda net: abs(net.weight.item() - 0.3),
+            checkpoint=tmp_path / "c",
+        )
+
+    nn.init.zeros_((network := nn.Linear(1, 1, bias=False)).weight)
+    with closing(steps()) as first:
+        list(islice(first, 5))
+    assert [step.number for step in steps()] == [6, 7, 8, 9]
+    assert network.weight.item() == pytest.approx(0.3, abs=1e-4)

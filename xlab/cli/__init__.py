@@ -1,5 +1,7 @@
 """The `xlab` command. Each command imports what it needs only when it runs."""
 
+import io
+import signal
 import sys
 from typing import Any
 
@@ -19,6 +21,7 @@ for command in (
     classroom.lab,
     models.train,
     models.compress,
+    models.export,
     estimate.estimate,
     identify.identify,
     generate.generate,
@@ -29,6 +32,10 @@ for command in (
 
 def main() -> None:
     """Run a command. Input that cannot be used ends in one line, not a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has no σ or κ by default
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C: clean up first
     try:
         app()
     except (ValueError, OSError) as error:
@@ -40,6 +47,8 @@ def main() -> None:
             error.spelled(_flags(sys.argv[1])) if isinstance(error, InputError) else str(error)
         )
         sys.exit("xlab: " + "".join(c if c.isprintable() else " " for c in message))
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _flags(command: str) -> dict[str, str]:

@@ -1,5 +1,8 @@
 """Global magnitude pruning (equation 11 of the XLCNet paper)."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,14 +10,25 @@ from torch import Tensor, nn
 from xlab.checks import Array
 
 
+def as_real(values: Tensor) -> Tensor:
+    """The same memory, with each complex number as two real ones on a further axis."""
+    return torch.view_as_real(values) if values.is_complex() else values
+
+
 def kernels(module: nn.Module) -> dict[str, Tensor]:
     """The convolution and dense-layer weights. Biases and BN are never pruned or quantised."""
-    return {name: value for name, value in module.named_parameters() if value.ndim > 1}
+    return {name: as_real(value) for name, value in module.named_parameters() if value.ndim > 1}
+
+
+def flat(tensors: Iterable[Tensor]) -> Array:
+    """All their numbers, in one float32 vector."""
+    parts = [tensor.detach().flatten().to("cpu", torch.float32) for tensor in tensors]
+    return torch.cat([torch.zeros(0), *parts]).numpy()
 
 
 def flat_kernels(module: nn.Module) -> Array:
     """Θ: every kernel weight, in one vector."""
-    return torch.cat([value.detach().flatten() for value in kernels(module).values()]).cpu().numpy()
+    return flat(kernels(module).values())
 
 
 def sparsity(module: nn.Module) -> float:
@@ -22,9 +36,14 @@ def sparsity(module: nn.Module) -> float:
     return float(np.mean(flat_kernels(module) == 0))
 
 
+def pruned_count(weights: int, kappa: float) -> int:
+    """⌊κ·N⌋, where a product such as 0.29·100 does not fall just short."""
+    return int(kappa * weights + 1e-6)
+
+
 def keep_mask(weights: Array, kappa: float) -> Array:
     """False for the ⌊κ·N⌋ weights of smallest magnitude, and for those that are zero already."""
-    pruned = int(kappa * weights.size + 1e-6)
+    pruned = pruned_count(weights.size, kappa)
     size = np.abs(weights)
     live = size.compress(size > 0)  # partitioning is slow among many equal values
     more = pruned - (size.size - live.size)
@@ -61,7 +80,7 @@ class PrunedFurther(nn.Module):
         self.module = module
         self.masks = keep_masks(module, sparsity(module) + share)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor | float) -> Tensor:
         weights = {name: w * self.masks[name] for name, w in kernels(self.module).items()}
         return torch.func.functional_call(self.module, weights, inputs)
 
@@ -78,8 +97,14 @@ class GradualPruning:
         self.start = sparsity(module)
         self.reached = -1.0
         self.masks: dict[str, Tensor] = {}
-        for name, weight in kernels(module).items():
-            weight.register_hook(lambda gradient, name=name: gradient * self.masks[name])
+        for name in kernels(module):
+            if (weight := module.get_parameter(name)).requires_grad:
+                weight.register_hook(partial(self._masked, name))
+
+    def _masked(self, name: str, gradient: Tensor) -> Tensor:
+        gradient = gradient.resolve_conj().clone()
+        as_real(gradient).mul_(self.masks[name])
+        return gradient
 
     def __call__(self, progress: float) -> None:
         self._hold()

@@ -6,6 +6,7 @@ by kernel column; a group is summed from whole, aligned rows and then shifted si
 """
 
 import copy
+import math
 import re
 
 import numpy as np
@@ -24,7 +25,7 @@ from xlab.compression.tiles import (
     shifted,
     store,
 )
-from xlab.threads import spread
+from xlab.threads import compiled, spread
 
 ONE = np.float32(1)
 
@@ -37,7 +38,7 @@ def _sum(planes: Array, at: int, offsets: Array, weights: Array, first: int, las
     return total
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _run(
     images: Array,
     out: Array,
@@ -110,12 +111,22 @@ class SparseStack(nn.Module):
         self.density = len(self.weights) / sum(kernel.size for kernel in kernels)
         self.offsets: dict[int, Array] = {}
 
+    def __getitem__(self, index: int | slice) -> nn.Module:
+        """A module that picks its layers one by one gets the dense ones."""
+        return self.dense[index]
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def takes(self, rows: int, width: int) -> bool:
+        """Whether images of this size run on the sparse kernel, which they do if it is faster."""
+        return width == WIDTH and self.density * _padded(rows) <= 0.7 * rows
+
     def forward(self, images: Tensor) -> Tensor:
-        count, _, rows, width = images.shape
-        padded = -(-rows // ROWS) * ROWS
-        if width != WIDTH or self.density * padded > 0.7 * rows:
+        if images.ndim != 4 or images.dtype != torch.float32 or not self.takes(*images.shape[2:]):
             return self.dense(images)
-        plane = (padded + 3) * WIDTH  # an odd number of rows spreads the planes over the cache
+        count, _, rows, width = images.shape
+        plane = (_padded(rows) + 3) * WIDTH  # an odd number of rows spreads planes over the cache
         if plane not in self.offsets:
             self.offsets[plane] = self.taps // 3 * plane + (self.taps % 3 - 1) * WIDTH
         source = np.ascontiguousarray(images.numpy(force=True))
@@ -125,9 +136,14 @@ class SparseStack(nn.Module):
         return torch.from_numpy(out)
 
 
+def _padded(rows: int) -> int:
+    """Rows, up to a whole number of tiles."""
+    return math.ceil(rows / ROWS) * ROWS
+
+
 def _is_stack(module: nn.Module) -> bool:
     def letter(layer: nn.Module) -> str:
-        if isinstance(layer, nn.Conv2d):
+        if type(layer) is nn.Conv2d and layer.weight.dtype == torch.float32:
             shape = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups
             plain = shape == ((3, 3), (1, 1), (1, 1), (1, 1), 1) and layer.padding_mode == "zeros"
             return "c" if plain else "?"
@@ -135,9 +151,9 @@ def _is_stack(module: nn.Module) -> bool:
             return "b" if layer.track_running_stats and not layer.training else "?"
         return "r" if isinstance(layer, nn.ReLU) else "?"
 
-    return isinstance(module, nn.Sequential) and bool(
-        re.fullmatch("(cr?b?)+", "".join(map(letter, module)))
-    )
+    if type(module) is not nn.Sequential or not all(map(str.isdigit, module._modules)):
+        return False
+    return bool(re.fullmatch("(cr?b?)+", "".join(map(letter, module))))
 
 
 def accelerate(module: nn.Module) -> nn.Module:
@@ -147,8 +163,11 @@ def accelerate(module: nn.Module) -> nn.Module:
     """
     if _is_stack(module):
         return SparseStack(module)  # type: ignore[arg-type]
-    children = {name: accelerate(child) for name, child in module.named_children()}
-    if all(child is getattr(module, name) for name, child in children.items()):
+    children = {
+        name: None if child is None else accelerate(child)
+        for name, child in module._modules.items()  # named_children skips a layer's second use
+    }
+    if children == module._modules:
         return module
     twin = copy.copy(module)
     vars(twin)["_modules"] = children

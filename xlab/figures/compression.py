@@ -9,6 +9,7 @@ from xlab.channels.hybrid import Scenario
 from xlab.evaluation.estimation_sweep import Point, Sweep
 from xlab.figures.estimation import across_models, nmse_axis, progress
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+from xlab.models.weight_files import ladder
 from xlab.plotting.curves import level
 from xlab.plotting.figure import Figure, Trace, axis, plot
 
@@ -42,10 +43,11 @@ class Compressed:
 
 
 def _compress(settings: Compressed) -> Any:
-    from xlab.models.compressing import compress
+    from xlab.recipes.compressing import compress
 
     arguments = dict(vars(settings))
-    return compress(arguments.pop("network"), **arguments)
+    arguments["fine_tuned"] &= bool(ladder(settings.network))  # a slider waits for no calibration
+    return compress(arguments.pop("network"), **arguments, scored=False)
 
 
 # Enough estimators for every point of Figure 5; an identifier can be 25 times as large.

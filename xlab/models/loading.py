@@ -1,31 +1,65 @@
-"""Finding a model: by name among the shipped ones, or in a file."""
+"""Finding a model: by name among the shipped ones, in a file, or from a user's module."""
 
+import os
 import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from torch import nn
+
 from xlab import checks
-from xlab.checks import InputError
+from xlab.checks import Argument, InputError
 from xlab.compression import packing
+from xlab.models.architecture import Architecture, named, of_module
 from xlab.models.catalogue import ESTIMATORS, NETWORKS
+from xlab.models.estimator_model import NetworkEstimator, OwnEstimator
 from xlab.models.identifier_model import NetworkIdentifier
-from xlab.models.model import Model, NetworkEstimator, skeleton
+from xlab.models.model import Model
 from xlab.models.weight_files import WEIGHTS, shipped_names
 from xlab.storage import modelfile
 from xlab.storage.files import PathLike
 
+AnyModel = NetworkEstimator | NetworkIdentifier
 
-def load(path: PathLike) -> Any:
-    """The estimator or identifier in a model file."""
-    arrays, header = modelfile.read(path)
+
+def load(path: PathLike | bytes, network: nn.Module | None = None) -> AnyModel:
+    """The estimator or identifier in a model file, given by its path or its content.
+
+    A file holds numbers and never code. For a model of your own module, give a new one as
+    `network`; it is left unchanged.
+    """
+    if not isinstance(path, str | os.PathLike | bytes):
+        raise checks.refusal("path", "a model file's path", path)
+    name, content = ("the file", path) if isinstance(path, bytes) else (path, modelfile.read(path))
+    arrays, header = modelfile.decode(content, str(name))
+    given = None if network is None else of_module(network)
     try:
-        name = checks.choice("its network", header.get("network"), NETWORKS)
+        architecture = _architecture(header, given)
         bits, per_channel = checked_bits(header.get("bits")), bool(header.get("per_channel"))
-        packed = packing.from_arrays(arrays, skeleton(name), bits, per_channel)
-        return make_model(name, packed, dict(header.get("record", {})))
+        packed = packing.from_arrays(arrays, architecture.skeleton, bits, per_channel)
+        model = make_model(architecture, packed, dict(header.get("record", {})))
+        str(model.score)  # a record that cannot be shown is refused here, and not later
     except (ValueError, TypeError, zlib.error) as error:
-        raise InputError(f"{path} cannot be used: {error}") from error
+        reason = error.args if isinstance(error, InputError) else [error]
+        raise InputError(f"{name} cannot be used: ", *reason) from error
+    return model
+
+
+def _architecture(header: dict[str, Any], given: Architecture | None) -> Architecture:
+    if "layout" not in header:
+        name = checks.choice("its network", header.get("network"), NETWORKS)
+        if given:
+            raise InputError(f"it holds xlab's {name}; leave out ", Argument("network"))
+        return named(name, header.get("design"))
+    if not given:
+        raise InputError(
+            f"it holds the weights of a module of your own, {checks.brief(header.get('network'))}, "
+            "but never its code; give that module as ",
+            Argument("network"),
+        )
+    given.check_layout(header["layout"])
+    return given
 
 
 @cache
@@ -34,23 +68,30 @@ def shipped(name: str) -> Any:
     return load(WEIGHTS / f"{name}.safetensors")
 
 
-def find(model: Model | PathLike) -> Model:
-    """A model, from itself, a shipped model's name or a file's path."""
-    if isinstance(model, Model):
+def find(model: Model | nn.Module | PathLike) -> AnyModel:
+    """A model, from itself, a shipped model's name, a file's path or a torch module."""
+    if isinstance(model, AnyModel):
         return model
+    if isinstance(model, nn.Module):
+        architecture = of_module(model)
+        return make_model(architecture, packing.pack(architecture.skeleton), {})
     if isinstance(model, str) and model in shipped_names():
         return shipped(model)
-    if not isinstance(model, str | Path) or not Path(model).exists():
-        raise InputError(
-            f"model must be a model file or one of {', '.join(NETWORKS)}; got {checks.brief(model)}"
-        )
-    return load(model)
+    if not isinstance(model, str | os.PathLike) or not os.path.exists(model):
+        allowed = f"a torch module, a model file or one of {', '.join(NETWORKS)}"
+        raise checks.refusal("model", allowed, model)
+    return load(Path(model))
 
 
 def checked_bits(bits: Any) -> int | None:
     return None if bits is None else checks.integer("bits", bits, 1, 16)
 
 
-def make_model(name: str, packed: packing.Packed, record: dict[str, Any]) -> Model:
-    """The model of the kind that `name` is."""
-    return (NetworkEstimator if name in ESTIMATORS else NetworkIdentifier)(name, packed, record)
+def make_model(
+    architecture: Architecture, packed: packing.Packed, record: dict[str, Any]
+) -> AnyModel:
+    """The model of the kind that this architecture is."""
+    if architecture.own is not None:
+        return OwnEstimator(architecture, packed, record)
+    kind = NetworkEstimator if architecture.name in ESTIMATORS else NetworkIdentifier
+    return kind(architecture, packed, record)

@@ -7,11 +7,14 @@ from typing import Literal, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from xlab import checks
 from xlab.channels.hybrid import Paths, Scenario
 from xlab.channels.noise import white_noise
-from xlab.checks import Array, InputError
+from xlab.checks import Array
+from xlab.estimation.modules import forward
 
 
 class Source(Protocol):
@@ -47,15 +50,26 @@ class Mixture:
 
 
 class Recorded:
-    """A user's channels, scaled to unit mean power and drawn with a random common phase."""
+    """A user's channels, drawn with a random common phase."""
 
-    def __init__(self, channels: Array) -> None:
-        rows = channels.reshape(-1, channels.shape[-1])
-        peak = np.abs(rows).max(initial=0)
-        if not peak:
-            raise InputError("the training channels are all zeros")
-        self.rows = (rows / peak).astype(np.complex64, order="C")
-        self.rows /= np.mean(np.abs(self.rows) ** 2) ** 0.5
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+
+    @classmethod
+    def split(cls, channels: ArrayLike) -> tuple["Recorded", "Recorded"]:
+        """At unit mean power: those to train on, and the last tenth, which is held out.
+
+        Neighbours in a file are often alike, so a random tenth would flatter the network.
+        """
+        array = checks.channel_array("channels", channels)
+        rows = array.reshape(-1, array.shape[-1])
+        rows = rows[rows.any(1)]
+        if len(rows) < 2:
+            raise checks.refusal("channels", "at least two channels that are not zero", len(rows))
+        rows = (rows / np.abs(rows).max()).astype(np.complex64, order="C")
+        rows /= np.mean(np.abs(rows) ** 2) ** 0.5
+        held_out = max(1, len(rows) // 10)
+        return cls(rows[:-held_out]), cls(rows[-held_out:])
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         phase = np.exp(2j * np.pi * rng.random((count, 1))).astype(np.complex64)
@@ -87,10 +101,17 @@ class Denoising:
     """The mean of MSE·(1 + 1/σ²), which weighs all SNRs about alike, or of log(MSE/σ²)."""
     samples: int | None = None
     """The size of a fixed training set; None draws fresh channels at every step."""
+    held_out: Source | None = None
+    """Channels to score on, if `source` cannot draw fresh ones."""
+    in_noise_units: bool = True
+    """xlab's networks get y/σ, so one batch can hold every SNR. A user's module may depend on the
+    scale: it gets channels of unit power as in a sweep, and so one SNR for each batch."""
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """y/σ, h/σ and σ², with the SNRs spread evenly over the batch."""
+        """y/σ, h/σ and σ², with the SNRs spread evenly over the batch if they may differ."""
         share = (np.arange(count) + rng.random(count)) / count
+        if not self.in_noise_units:
+            share[:] = rng.random()
         snr_db = np.interp(share, np.linspace(0, 1, len(self.snr_db)), self.snr_db)
         noise_var = (10 ** (-snr_db / 10)).astype(np.float32)
         channels = self.source.draw(count, rng) / np.sqrt(noise_var)[:, None]
@@ -100,6 +121,11 @@ class Denoising:
     def _training_set(self) -> tuple[Array, Array, Array]:
         return self.draw(self.samples or 1, np.random.default_rng([3, 0]))
 
+    def estimate(self, network: nn.Module, y: Tensor, noise_var: Array | Tensor) -> Tensor:
+        """ĥ/σ, from a batch of y/σ."""
+        variance = 1.0 if self.in_noise_units else float(noise_var[0])
+        return forward(network, y * variance**0.5, variance) / variance**0.5
+
     def loss(self, network: nn.Module, batch: int, step: int, rng: np.random.Generator) -> Tensor:
         if self.samples:
             arrays = [part[epoch_rows(self.samples, batch, step)] for part in self._training_set]
@@ -107,7 +133,8 @@ class Denoising:
             arrays = list(self.draw(batch, rng))
         device = next(network.parameters()).device
         y, channels, noise_var = (torch.from_numpy(array).to(device) for array in arrays)
-        error = torch.view_as_real(network(y) - channels).square().mean((1, 2)) * 2
+        error = torch.view_as_real(self.estimate(network, y, noise_var) - channels)
+        error = error.square().mean((1, 2)) * 2
         if self.objective == "log":
             return (error + 2 / y.shape[1]).log().mean()  # a lucky draw earns no extra weight
         return (error * (1 + noise_var)).mean()

@@ -38,7 +38,7 @@ def _match(field: str, paths: int) -> Recipe:
     return Recipe(name, "xlcnet", task, plan, paths, "xlcnet", bits=12)
 
 
-_XLCNET = Recipe("xlcnet", "xlcnet", PAPER_CHANNELS, CNN)
+_XLCNET = Recipe("xlcnet", "xlcnet", PAPER_CHANNELS, CNN, tuning=CNN_TUNING)
 # With few weights left the network has to specialise, and recovers only with longer, bolder steps.
 _NARROW = replace(PAPER_CHANNELS, snr_db=(-10, 3, 6.5, 8.5, 10, 11.5, 13.5, 17, 30))
 _BOLD = replace(CNN_TUNING, batch=32, rate=1e-3, settle=0)
@@ -50,14 +50,20 @@ _XLCNET_RUNGS = {
     90: (_NARROW, replace(_BOLD, steps=7000)),
     95: (_NARROW, replace(_BOLD, steps=2500)),
 }
-_POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR)
+_POLARNET = Recipe("polarnet", "polarnet", ALL_CHANNELS, POLAR, tuning=POLAR_TUNING)
 ESTIMATOR_RECIPES = [
     *_ladder(_XLCNET, _XLCNET_RUNGS),
     *(_match(field, paths) for field in ("near", "far") for paths in (3, 6)),
     # V-MRDN's steps take half as long again, so this is XLCNet's budget of processor time.
-    Recipe("vmrdn", "vmrdn", PAPER_CHANNELS, replace(CNN, steps=16_000), bits=12),
+    Recipe(
+        "vmrdn", "vmrdn", PAPER_CHANNELS, replace(CNN, steps=16_000), bits=12, tuning=CNN_TUNING
+    ),
     *_ladder(_POLARNET, dict.fromkeys(_XLCNET_RUNGS, (ALL_CHANNELS, POLAR_TUNING))),
 ]
+
+# Nothing is known of a user's module, so it stays in float32.
+_ANY_MODULE = Plan(10_000, 16, 3e-3, weight_decay=0.01, settle=0.7)
+OWN_MODULE = Recipe("", "", Denoising(snr_db=(0, 20), in_noise_units=False), _ANY_MODULE)
 
 
 def paper_recipe(snr_db: float = 10.0) -> Recipe:

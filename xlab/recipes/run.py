@@ -1,11 +1,11 @@
 """A recipe, and a run of it: what the command line and the training page both drive."""
 
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor, nn
@@ -13,15 +13,15 @@ from torch import Tensor, nn
 from xlab import checks
 from xlab.compression.packing import pack
 from xlab.compression.pruning import GradualPruning, PrunedFurther
-from xlab.estimation.xlcnet import XLCNet
+from xlab.models.architecture import named
 from xlab.models.loading import find, make_model
-from xlab.models.model import Model, new_network
+from xlab.models.model import Model
 from xlab.training.loop import Step, best_device, train
 from xlab.training.plan import Plan
 
 
 class Task(Protocol):
-    """Training data and the loss on it."""
+    """Training data and the loss on it. If it can `validate(network)`, the best epoch is kept."""
 
     def loss(self, network: nn.Module, batch: int, step: int, rng: np.random.Generator) -> Tensor:
         """The loss on this step's batch."""
@@ -36,14 +36,20 @@ class Recipe:
     task: Task
     plan: Plan
     seed: int = 0
-    start: str | None = None
-    """The shipped model or the model file to go on from; None starts from random weights."""
+    start: str | Model | None = None
+    """The model to go on from, or its name or file; None starts from random weights."""
     kappa: float = 0.0
     """Prune gradually to this share. What was pruned at the start stays pruned."""
     bits: int | None = None
     """Store the result at this many bits."""
     reach: float = 0.0
     """One step in three sees the network pruned further, by a random share of up to this much."""
+    design: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords of the network's constructor. A `start` brings its own."""
+    tuning: Plan | None = None
+    """How to fine-tune the result; None is `plan` at a third of its rate."""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """More for the model's record, such as the scenario."""
 
     def within(self, seconds: float) -> "Recipe":
         """The same recipe with its schedule stretched over a time instead of a number of steps."""
@@ -56,13 +62,15 @@ class Run:
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.step, self.kappa = recipe, Step(), recipe.kappa
-        self.network = new_network(recipe.network, checks.integer("seed", recipe.seed, 0, 2**32))
+        start = find(recipe.start) if recipe.start else None
+        self.architecture = start.architecture if start else named(recipe.network, recipe.design)
+        self.network = self.architecture.build(checks.integer("seed", recipe.seed, 0, 2**32))
         self.identity = repr(recipe)
-        if recipe.start:
-            start = find(recipe.start)
+        if start:
             start.packed.restore(self.network)
-            if recipe.kappa and start.kappa < 0.01 and isinstance(self.network, XLCNet):
-                self.network.balance()
+            first_pruning = recipe.kappa and start.kappa < 0.01 and self.architecture.own is None
+            if first_pruning and hasattr(self.network, "balance"):
+                self.network.balance()  # type: ignore[operator]
             self.kappa = max(recipe.kappa, start.kappa)
             self.identity += str(zlib.crc32(start.packed.values.tobytes()))
         self.network.to(best_device())
@@ -81,6 +89,7 @@ class Run:
             recipe.plan,
             recipe.seed,
             constrain=GradualPruning(self.network, self.kappa) if self.kappa else None,
+            validate=None if self.kappa else getattr(recipe.task, "validate", None),
             checkpoint=checkpoint,
             identity=self.identity,
         )
@@ -97,8 +106,13 @@ class Run:
             "steps": self.step.number,
             "batch": recipe.plan.batch,
             "seconds": round(self.step.seconds),
+            **recipe.notes,
         }
-        if recipe.start:
+        if isinstance(recipe.start, str):
             record["from"] = Path(recipe.start).name[:40]
+        if self.kappa:
+            record["tuning"] = "fine-tuned"
         packed = pack(self.network, 0, recipe.bits, per_channel=True)
-        return make_model(recipe.network, packed, record)
+        model = make_model(self.architecture, packed, record)
+        model.task = recipe.task
+        return model

@@ -1,70 +1,187 @@
 """Recipes that users make: a short run on a scenario, on their own channels, or after pruning."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.console import Console
+from rich.progress import Progress
+from torch import nn
 
 from xlab import checks
 from xlab.channels.hybrid import Scenario
-from xlab.checks import Argument, Array, InputError
+from xlab.checks import Argument, InputError
 from xlab.models.catalogue import ESTIMATORS, NETWORKS
+from xlab.models.estimator_model import NetworkEstimator
 from xlab.models.loading import find
+from xlab.models.model import OWN_DATA, SCENARIO, Model
 from xlab.recipes.denoising import Denoising, Recorded
-from xlab.recipes.estimators import CNN_TUNING, POLAR_TUNING, paper_recipe
+from xlab.recipes.estimators import OWN_MODULE, paper_recipe
+from xlab.recipes.labelled import Labelled
 from xlab.recipes.run import Recipe, Run
 from xlab.recipes.table import RECIPES
+from xlab.recipes.trial import trial_of
 
 TRAINABLE = [name for name in ESTIMATORS if name in NETWORKS]
-OWN_DATA = "own data"
+Channels = Scenario | ArrayLike
+"""What a user gives to train or calibrate on."""
+
+
+def _on(recipe: Recipe, channels: Channels, snr_db: Any = None) -> Recipe:
+    """A denoising recipe, on other channels and perhaps other SNRs. Its record names both."""
+    task, notes = recipe.task, dict[str, Any]()
+    assert isinstance(task, Denoising)
+    if snr_db is not None:
+        if np.shape(snr_db) not in ((), (2,)):
+            raise checks.refusal("snr_db", "one SNR, or (lowest, highest)", snr_db)
+        low, high = np.broadcast_to(snr_db, 2).tolist()
+        low = checks.number("the lowest SNR", low, -30, 60, "dB")
+        notes["snr_db"] = low, checks.number("the highest SNR", high, low, 60, "dB")
+        task = replace(task, snr_db=notes["snr_db"])
+    if isinstance(channels, Scenario):
+        notes["scenario"] = _changed_fields(channels)
+        return replace(recipe, name=SCENARIO, task=replace(task, source=channels), notes=notes)
+    source, held_out = Recorded.split(channels)
+    task, notes["antennas"] = replace(task, source=source, held_out=held_out), source.rows.shape[1]
+    return replace(recipe, name=OWN_DATA, task=task, notes=notes)
+
+
+def _changed_fields(scenario: Scenario) -> dict[str, Any]:
+    """The keywords that make this scenario again."""
+    values = {field.name: getattr(scenario, field.name) for field in fields(scenario)}
+    return {name: value for name, value in values.items() if value != getattr(Scenario(), name)}
+
+
+def _base(model: Model) -> Recipe:
+    """The recipe of a model's kind of network."""
+    return RECIPES[model.name] if model.architecture.own is None else OWN_MODULE
 
 
 def scenario_recipe(
-    network: str, seconds: float, scenario: Scenario, snr_db: tuple[float, float], seed: int
+    network: str | Model | nn.Module,
+    seconds: float,
+    channels: Channels,
+    snr_db: float | tuple[float, float],
+    seed: int,
+    design: Mapping[str, Any] | None = None,
+    rate: float | None = None,
 ) -> Recipe:
-    """From random weights, on one scenario, with small batches since the time is short."""
-    base = RECIPES[checks.choice("network", network, TRAINABLE)]
-    assert isinstance(base.task, Denoising)
-    low = checks.number("the lowest SNR", snr_db[0], -30, 60, "dB")
-    task = replace(
-        base.task,
-        source=scenario,
-        snr_db=(low, checks.number("the highest SNR", snr_db[1], low, 60, "dB")),
+    """A short run. A name starts from random weights, and a module or a model from its own."""
+    if isinstance(network, Model | nn.Module):
+        start = find(network)
+        if not isinstance(start, NetworkEstimator):
+            raise InputError(f"{start.label} is an identifier; only estimators train on channels")
+        if design:
+            raise InputError(Argument("design"), " goes with a network's name")
+        if not any(weight.requires_grad for weight in start.architecture.build().parameters()):
+            raise InputError(f"{start.name} has no parameter that requires a gradient")
+        base = replace(_base(start), network=start.name, start=start, bits=None)
+        base = replace(base, plan=base.tuning or base.plan)
+    elif isinstance(network, str) and network in TRAINABLE:
+        base = replace(RECIPES[network], design=design or {}, bits=None)
+        base = replace(base, plan=replace(base.plan, batch=8))  # more steps in a short time
+    else:
+        allowed = f"a torch module such as MyModule(), a model, or one of {', '.join(TRAINABLE)}"
+        raise checks.refusal("network", allowed, network)
+    if rate is not None:
+        base = replace(base, plan=replace(base.plan, rate=checks.number("rate", rate, 1e-7, 1)))
+    return replace(_on(base, channels, snr_db), seed=seed).within(seconds)
+
+
+def origin(
+    model: Model, channels: Channels | None = None, labels: ArrayLike | None = None
+) -> Recipe | None:
+    """A recipe on these channels, or else on what the model was trained on, if that is known."""
+    base, record = _base(model), model.record
+    name = str(record.get("recipe", base.name))
+    if not isinstance(model, NetworkEstimator):
+        if channels is not None:
+            if labels is None or isinstance(channels, Scenario):
+                raise InputError(
+                    f"{model.name} is an identifier; give ", Argument("labels"), " too"
+                )
+            return replace(base, name=OWN_DATA, task=Labelled(model.network, channels, labels))
+    elif labels is not None:
+        raise InputError(f"{model.name} is an estimator; it takes no ", Argument("labels"))
+    elif channels is not None:
+        return _on(base, channels, record.get("snr_db"))
+    elif "scenario" in record:
+        return _on(base, _scenario(record["scenario"]), record.get("snr_db"))
+    if model.task:
+        notes = {key: value for key, value in record.items() if key in ("snr_db", "antennas")}
+        return replace(base, name=name, task=model.task, notes=notes)
+    if name in (OWN_DATA, SCENARIO):  # early files do not say which scenario
+        return None
+    if name.startswith("paper:"):
+        return replace(base, name=name, task=paper_recipe(float(name.removeprefix("paper:"))).task)
+    return replace(base, name=name, task=RECIPES.get(name, base).task)
+
+
+def unknown_data(model: Model) -> InputError:
+    """The refusal for a model that has no `origin`."""
+    return InputError(
+        f"the file of {model.label} does not hold the channels that it was trained on; "
+        "give them again as ",
+        Argument("channels"),
     )
-    return Recipe("scenario", network, task, replace(base.plan, batch=8), seed).within(seconds)
 
 
-def tuning_recipe(start: str, kappa: float = 0.0, channels: Array | None = None) -> Recipe:
+def tuning_recipe(
+    start: str | Model,
+    kappa: float = 0.0,
+    channels: Channels | None = None,
+    labels: ArrayLike | None = None,
+) -> Recipe:
     """Go on from a model, gently, on `channels` or else on what it was trained on."""
     model = find(start)
-    origin = str(model.record.get("recipe"))
-    base = RECIPES.get(origin, RECIPES[model.name])
-    name, task = base.name, base.task
-    if channels is not None:
-        if not isinstance(task, Denoising):
-            raise InputError(f"{model.name} is an identifier; only estimators train on channels")
-        name, task = OWN_DATA, replace(task, source=Recorded(channels))
-    elif origin == OWN_DATA:
-        raise InputError(
-            f"{start} was trained on your own channels; give them again as ", Argument("data")
-        )
-    elif origin.startswith("paper:"):
-        name, task = origin, paper_recipe(float(origin.removeprefix("paper:"))).task
-    gentle = replace(base.plan, rate=base.plan.rate / 3)
-    plan = {"xlcnet": CNN_TUNING, "vmrdn": CNN_TUNING, "polarnet": POLAR_TUNING}.get(
-        model.name, gentle
-    )
-    return Recipe(name, model.name, task, plan, 1, start, checks.number("kappa", kappa, 0, 0.999))
+    if not (recipe := origin(model, channels, labels)):
+        raise unknown_data(model)
+    plan = recipe.tuning or replace(recipe.plan, rate=recipe.plan.rate / 3)
+    kappa = checks.number("kappa", kappa, 0, 0.999)
+    return Recipe(recipe.name, model.name, recipe.task, plan, 1, start, kappa, notes=recipe.notes)
+
+
+def _scenario(keywords: Mapping[str, Any]) -> Scenario:
+    for keyword in keywords:
+        checks.choice("a scenario's keyword", keyword, [field.name for field in fields(Scenario)])
+    return Scenario(**keywords)
 
 
 def train(
-    network: str,
-    seconds: float,
+    network: str | Model | nn.Module,
+    seconds: float = 10.0,
     *,
-    snr_db: tuple[float, float] = (0, 20),
+    channels: Channels | None = None,
+    snr_db: float | tuple[float, float] = (0, 20),
     seed: int = 0,
+    design: Mapping[str, Any] | None = None,
+    rate: float | None = None,
+    progress: bool = True,
     **scenario: Any,
-) -> Any:
-    """A network trained from random weights for `seconds`. Keywords are fields of `Scenario`."""
-    run = Run(scenario_recipe(network, seconds, Scenario(**scenario), snr_db, seed))
-    for _ in run.steps():
-        pass
-    return run.model()
+) -> NetworkEstimator:
+    """A network trained for `seconds`, with its held-out `score` before and after.
+
+    `network` is a name, which starts from random weights and may take a `design`; or any torch
+    module or model, which is left unchanged. It trains on your clean `channels`, or on the
+    `Scenario` that the other keywords describe. `rate` is the learning rate.
+    """
+    if channels is not None and scenario:
+        raise InputError("give ", Argument("channels"), f" or {', '.join(scenario)}, not both")
+    channels = _scenario(scenario) if channels is None else channels
+    recipe = scenario_recipe(network, seconds, channels, snr_db, seed, design, rate)
+    run, console = Run(recipe), Console(stderr=True)
+    trial = trial_of(recipe.task, model := run.model())
+    before = trial.measure(model)
+    shown = progress and (console.is_terminal or console.is_jupyter)
+    with Progress(console=console, transient=True, disable=not shown) as bar:
+        task = bar.add_task("Training", total=1)
+        for step in run.steps():
+            bar.update(task, completed=step.progress)
+    model = run.model()
+    model = model.with_score(trial.score(before, trial.measure(model)))
+    if progress:
+        print(model.score)
+    assert isinstance(model, NetworkEstimator)
+    return model

@@ -6,39 +6,49 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from xlab.checks import Array, InputError
 from xlab.storage.files import PathLike, check_input
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format. Every earlier one is read too."""
+MAX_BYTES = 2**28
 
 
-def encode(arrays: dict[str, Array], description: dict[str, Any]) -> bytes:
+def encode(arrays: dict[str, Array], description: dict[str, Any], version: int = FORMAT) -> bytes:
     """The bytes of a model file."""
-    header = {"format": FORMAT, "crc32": _checksum(arrays), **description}
+    header = {"format": version, "crc32": _checksum(arrays), **description}
     return safetensors.numpy.save(arrays, {"xlab": json.dumps(header, separators=(",", ":"))})
 
 
-def read(path: PathLike) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The arrays and the description in a model file."""
+def read(path: PathLike) -> bytes:
+    """The bytes of a file that is small enough to be a model."""
     check_input(path)
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is not a model file: those have at most 256 MiB")
+    return Path(path).read_bytes()
+
+
+def decode(content: bytes, name: str) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The arrays and the description in a model file. Messages call it `name`."""
     try:
-        with safe_open(Path(path), "np") as file:
-            header = json.loads((file.metadata() or {})["xlab"])
-            version, checksum = int(header.pop("format")), header.pop("crc32", None)
-            names = ("mask", "values", "side") if version == FORMAT else ()
-            arrays = {name: file.get_tensor(name) for name in names}
+        arrays = safetensors.numpy.load(content)
+        length = int.from_bytes(
+            content[:8], "little"
+        )  # of the JSON that opens any safetensors file
+        header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["xlab"])
+        version, checksum = int(header.pop("format")), header.pop("crc32", None)
     except SafetensorError as error:
-        raise InputError(f"{path} is not a model file, or it is truncated ({error})") from error
+        raise InputError(f"{name} is not a model file, or it is truncated ({error})") from error
     except (KeyError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is a safetensors file, but not an xlab model") from error
-    if version != FORMAT:
+        raise InputError(f"{name} is a safetensors file, but not an xlab model") from error
+    if not 1 <= version <= FORMAT:
         raise InputError(
-            f"{path} has model format {version} and this xlab reads format {FORMAT}; upgrade xlab"
+            f"{name} has model format {version} and this xlab reads up to {FORMAT}; upgrade xlab"
         )
-    if checksum != _checksum(arrays):
-        raise InputError(f"{path} is damaged: its weights do not match its checksum")
+    if arrays.keys() != {"mask", "values", "side"} or checksum != _checksum(arrays):
+        raise InputError(f"{name} is damaged: its weights do not match its checksum")
     return arrays, header
 
 
