@@ -16,7 +16,6 @@ from xlab.storage.arrays import open_arrays, suffix, writing
 from xlab.storage.files import PathLike, check_output
 from xlab.storage.samples import pick
 from xlab.storage.variable import settings
-from xlab.userdata.layout import open_channels as open_channels
 from xlab.userdata.layout import over_antennas
 from xlab.userdata.noise import Survey, channel_noise, span
 

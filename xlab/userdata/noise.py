@@ -20,10 +20,6 @@ ASSUMPTION = "each channel is a few paths, and all the rest is noise"
 NOISE_VAR, SNR_DB = Argument("noise_var"), Argument("snr_db")
 
 
-class NoiseNeeded(InputError):
-    """Nobody gave the noise level. The data suggests one, which `noise_var="auto"` accepts."""
-
-
 @dataclass(frozen=True)
 class Survey:
     """Each channel's mean power and `beam_floor`, from one pass that also checks every value."""
@@ -181,7 +177,7 @@ def _suggestion(survey: Survey) -> InputError:
         levels = find_levels([some])
     except UnknownNoise as error:
         return _must_be_given(samples, error)
-    return NoiseNeeded(
+    return InputError(
         f"the noise level is not given. The data suggests a variance of {span(levels)}, if "
         f"{ASSUMPTION}; diffuse scattering would be removed with it. To accept that, set ",
         NOISE_VAR,

@@ -1,242 +1,233 @@
 """Upload channels and download their estimate, or upload CSI and have it identified."""
 
-import re
 import tempfile
-import threading
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from xlab.checks import InputError
-from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
-from xlab.plotting.figure import Figure, axis, bars, plot
-from xlab.storage.arrays import save_arrays, suffix
-from xlab.ui.controls import Choice, Switch, Words
-from xlab.ui.page import Download, Frame, Page, Panel, Settings, View
-from xlab.ui.pages import common
-from xlab.userdata.datasets import cdl_set, hybrid_set
-from xlab.userdata.estimate import Estimated, estimate_file
-from xlab.userdata.identify import Identified, identify_file
+import numpy as np
 
-CONTROLS = [
-    Choice(
-        "method",
-        "Estimator",
-        "nomp",
-        {name: row.title for name, row in ESTIMATORS.items() if row.on_files},
-    ),
-    Choice(
-        "identifier", "Identifier", "robust", {name: row.title for name, row in IDENTIFIERS.items()}
-    ),
+import xlab
+from xlab import checks
+from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
+from xlab.plotting.figure import Figure, axis, bars, csv_bytes, plot, signed
+from xlab.ui.controls import Choice, File, Switch, Upload, Words
+from xlab.ui.page import Changes, Download, Page, Panel, Settings, View
+from xlab.ui.pages.common import TRUE, beam_table, beams_plot
+
+FORMATS = (".npy", ".npz", ".mat")
+DATA = Upload("data", "Upload data", None, FORMATS)
+COMPANIONS = [Upload("truth", "Upload true channels", None, FORMATS)]
+NUMBERS = [
+    Words("snr_db", "SNR per antenna (dB)", "", "in place of the variance"),
+    Words("antenna_axis", "Antenna axis, from 0", "", "the last"),
+]
+TEXTS = [
     Words("variable", "Variable", "", "the only one that fits"),
     Words("truth_variable", "Variable of the true channels", "", "none"),
-    Words("noise_var", "Noise variance per antenna", "", "the file's own; or type auto"),
-    Switch("transpose", "Rows are antennas", False),
+    Words("noise_var", "Noise variance", "", "the file's noise_var"),
+]
+TRANSPOSE = Switch("transpose", "Rows are antennas", False)
+CHOICES = [
+    Choice(
+        "method", "Estimator", "nomp", {k: r.title for k, r in ESTIMATORS.items() if r.on_files}
+    ),
+    Choice("identifier", "Identifier", "robust", {k: row.title for k, row in IDENTIFIERS.items()}),
     Choice("format", "Download as", "npy", {"npy": ".npy", "mat": ".mat"}),
 ]
-DATA, TRUTH = "Upload data", "Upload true channels"
+AUTO, DOWNLOAD = "Set the noise to auto", "Download"
+LISTED = 200
 
 
-class YourData:
-    """Uploads live in a folder of their own, which goes when the kernel does."""
+def estimate(
+    data: Path | None, output: Path, truth: Path | None, options: dict[str, Any], seed: int
+) -> Iterator[list[Any]]:
+    """The file's first channel before and after, each method's error, and the whole result."""
+    if data:
+        yield []  # a large file takes a while
+        result = xlab.estimate_file(data, output, truth=truth, **options)
+    else:
+        h = xlab.hybrid_channel(50, paths=4, seed=seed)
+        y = xlab.observe(h, snr_db=10, seed=seed + 1)
+        yield [beam_table(TRUE, h[0]), beam_table("ls", y[0], h[0])]
+        with tempfile.TemporaryDirectory() as folder:
+            np.savez(f"{folder}/example.npz", y=y, h=h, noise_var=0.1)
+            options = {"variable": "y", "truth_variable": "h"} | options
+            result = xlab.estimate_file(f"{folder}/example.npz", output, **options)
+    curves = {TRUE: result.truth, "ls": result.observed, options["method"]: result.estimate}
+    tables = [
+        beam_table(name, each, result.truth) for name, each in curves.items() if each is not None
+    ]
+    for name, nmse_db in result.nmse_db.items():
+        tables.append({"method": name, "nmse_db": nmse_db, "draws": result.compared})
+    yield [*tables, result]
+
+
+def identify(data: Path | None, identifier: str, variable: str, seed: int) -> Iterator[list[Any]]:
+    """Each sample's answer, and the whole result."""
+    yield []  # the networks take a moment to load
+    if data:
+        result = xlab.identify_file(data, method=identifier, variable=variable or None)
+    else:
+        csi = np.concatenate([xlab.cdl_channel(profile, 20, seed=seed) for profile in "ABCDE"])
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(f"{folder}/example.npy", xlab.observe(xlab.unit_power(csi), 10, seed=seed))
+            result = xlab.identify_file(f"{folder}/example.npy", method=identifier)
+    head, *rows = result.table()
+    table = {}
+    for name, cells in zip(head, zip(*rows, strict=True), strict=True):
+        table[name] = [np.nan if cell == "" else cell for cell in cells]
+    yield [table, result]
+
+
+def _finished(numbers: list[Any]) -> Any:
+    """The library's result, once it has come."""
+    return numbers[-1] if numbers and not isinstance(numbers[-1], dict) else None
+
+
+def _source(s: Settings) -> str:
+    return f"Your file {s.data.name}." if s.data else "An example, until you upload your data."
+
+
+def _working(s: Settings) -> Figure:
+    return Figure(note=f"{_source(s)} Working…")
+
+
+def draw_outcome(s: Settings, numbers: list[Any]) -> Figure:
+    if not (result := _finished(numbers)):
+        return _working(s)
+    facts = [
+        (f"{len(result.noise_vars):,}", "channels"),
+        (f"{signed(result.snr_db)} dB", f"SNR, with σ² = {result.noise_var:.3g}"),
+    ]
+    if result.nmse_db:
+        gain = result.nmse_db["ls"] - result.nmse_db[s.method]
+        facts.append(
+            (f"{signed(gain)} dB", f"less error with {ESTIMATORS[s.method].label} than LS")
+        )
+    return Figure(facts=facts)
+
+
+def draw_channel(s: Settings, numbers: list[Any]) -> Figure:
+    tables = [table for table in numbers if isinstance(table, dict)]
+    return beams_plot(tables, ESTIMATORS, _source(s), fixed=False) if tables else _working(s)
+
+
+def draw_report(s: Settings, numbers: list[Any]) -> Figure:
+    if not (result := _finished(numbers)):
+        return _working(s)
+    if not result.nmse_db:
+        lines = [*result.summary(), "Add the true channels to score every method."]
+        return Figure(table=[[_source(s)], *([line] for line in lines)])
+    head, *rows = result.table()
+    table = [head, *([ESTIMATORS[name].title, signed(value)] for name, value in rows)]
+    return Figure(table=table, note=" ".join([_source(s), *result.summary()]))
+
+
+def draw_answers(s: Settings, numbers: list[Any]) -> Figure:
+    if not (result := _finished(numbers)):
+        return _working(s)
+    counts = result.counts()
+    trace = bars("samples", list(counts), list(counts.values()), IDENTIFIERS[s.identifier].colour)
+    return plot([trace], axis(""), axis("samples"), " ".join([_source(s), *result.summary()]))
+
+
+def draw_samples(s: Settings, numbers: list[Any]) -> Figure:
+    if not (result := _finished(numbers)):
+        return _working(s)
+    head, *rows = result.table()
+    note = f"The first {LISTED}; the download has all." if len(rows) > LISTED else ""
+    return Figure(table=[head, *rows[:LISTED]], note=note)
+
+
+def options(s: Settings) -> dict[str, Any]:
+    """The keywords of `estimate_file` that the user has filled in."""
+    given = {key: getattr(s, key) for key in ("method", "transpose", *(c.key for c in TEXTS))}
+    given = {key: value for key, value in given.items() if value}
+    for control in NUMBERS:
+        if text := getattr(s, control.key):
+            try:
+                number = float(control.typed(text))
+            except ValueError:
+                raise checks.refusal(control.key, "a number, with no unit", text) from None
+            given[control.key] = int(number) if number.is_integer() else number
+    return given
+
+
+class Visit:
+    """What one visitor's page remembers: the files written, and which uploads belong together."""
 
     def __init__(self) -> None:
-        self._folder, self._lock = (
-            tempfile.TemporaryDirectory(prefix="xlab-upload-"),
-            threading.Lock(),
-        )
-        self.files: dict[str, Path] = {}
-        self.names: dict[str, str] = {}
-        self._estimate, self._identify = (
-            lru_cache(1)(self._new_estimate),
-            lru_cache(1)(self._new_identify),
-        )
+        self._outputs = lru_cache(4)(lambda name, inputs: DATA.store(name, b""))
+        self._data: Path | None = None
+        self._claimed: set[str] = set()
+        """The kinds of companion that the present data has had."""
+        self._waiting: set[str] = set()
+        """Those that were uploaded ahead of their data."""
 
-    def _place(self, name: str) -> Path:
-        """A fresh path, so that results cached for an older file never pass for the new one's."""
-        return Path(tempfile.mkdtemp(dir=self._folder.name)) / name
+    def output(self, s: Settings) -> File:
+        """A file for these settings alone, so that a download is never that of others."""
+        uploads = [getattr(s, control.key) for control in (DATA, *COMPANIONS)]
+        inputs = repr([s.seed, options(s), [file and file.value for file in uploads]])
+        return self._outputs(f"estimate.{s.format}", inputs)
 
-    def upload(self, role: str, name: str, content: bytes) -> None:
-        kind = suffix(name, (".npy", ".npz", ".mat"))
-        path = self._place(re.sub(r"[^\w-]", "_", Path(name).stem)[:60] + kind)
-        path.write_bytes(content)
-        for old in (DATA, TRUTH) if role == DATA else (TRUTH,):  # the old truth is not this data's
-            if gone := self.files.pop(old, None):
-                gone.unlink()
-        self.files[role], self.names[role] = path, name
-
-    def _example(self, arrays: dict[str, Any]) -> Path:
-        path = Path(self._folder.name) / "example.npz"
-        save_arrays(path, arrays)
-        return path
-
-    def _new_estimate(
-        self, data: Path | None, truth: Path | None, seed: int, kind: str, **options: Any
-    ) -> tuple[Estimated, Path]:
-        if data is None:
-            data, truth = self._example(hybrid_set(50, 10, seed, paths=4)), None
-            options |= {"variable": "y", "truth_variable": "h"}
-        output = Path(self._folder.name) / f"estimate.{kind}"
-        return estimate_file(data, output, truth=truth, **options), output
-
-    def _new_identify(
-        self, data: Path | None, seed: int, method: str, variable: str | None
-    ) -> Identified:
-        if data is None:
-            data, variable = self._example(cdl_set(20, 10, seed)), None
-        return identify_file(data, method=method, variable=variable)
-
-    def _locked(self, work: Any, *args: Any, **options: Any) -> Any:
-        try:
-            with self._lock:
-                return work(*args, **options)
-        except InputError as error:
-            raise InputError(error.spelled({c.key: f"“{c.label}”" for c in CONTROLS})) from None
-
-    def options(self, s: Settings) -> dict[str, Any]:
-        names = {"variable": s.variable or None, "truth_variable": s.truth_variable or None}
-        return {
-            "method": s.method,
-            "noise_var": s.noise_var or None,
-            "transpose": s.transpose,
-            **names,
-        }
-
-    def estimated(self, s: Settings) -> tuple[Estimated, Path]:
-        return self._locked(
-            self._estimate,
-            self.files.get(DATA),
-            self.files.get(TRUTH),
-            s.seed,
-            s.format,
-            **self.options(s),
-        )
-
-    def identified(self, s: Settings) -> Identified:
-        return self._locked(
-            self._identify, self.files.get(DATA), s.seed, s.identifier, s.variable or None
-        )
-
-    def source(self) -> str:
-        return (
-            f"Your file {self.names[DATA]}:"
-            if DATA in self.files
-            else "An example, until you upload a file:"
-        )
-
-    def channel(self, s: Settings) -> Iterator[Frame]:
-        if DATA in self.files:
-            yield Figure(note="Working through your file…")
-        else:
-            example = hybrid_set(1, 10, s.seed, paths=4)
-            yield common.over_beams(
-                None,
-                {"as read": (ESTIMATORS["ls"].colour, example["y"])},
-                self.source(),
-                fixed=False,
-            )
-        result, row = self.estimated(s)[0], ESTIMATORS[s.method]
-        estimates = {
-            "as read": (ESTIMATORS["ls"].colour, result.observed),
-            row.title: (row.colour, result.estimate),
-        }
-        yield common.over_beams(result.truth, estimates, fixed=False)
-
-    def report(self, s: Settings) -> Iterator[Frame]:
-        yield Figure(note="Working…")
-        result = self.estimated(s)[0]
-        hint = (
-            "LMMSE and HOMP are told the paper's scenario."
-            if result.nmse_db
-            else "Add the true channels to score every method."
-        )
-        yield Figure(
-            table=result.table() if result.nmse_db else None,
-            note=" ".join([self.source(), *result.summary(), hint]),
-        )
-
-    def answers(self, s: Settings) -> Iterator[Frame]:
-        yield Figure(note="Working…")
-        result = self.identified(s)
-        counts = result.counts()
-        trace = bars(
-            "samples",
-            list(counts),
-            list(counts.values()),
-            [IDENTIFIERS[s.identifier].colour] * 5 + ["#999999"],
-        )
-        yield plot([trace], axis(""), axis("samples"), " ".join([self.source(), *result.summary()]))
-
-    def samples(self, s: Settings) -> Iterator[Frame]:
-        yield Figure()
-        yield Figure(
-            table=self.identified(s).table()[:201], note="The first 200; the download has all."
-        )
-
-    def download(self, s: Settings) -> Download:
-        if s.view == "identify":
-            return Download("answers.csv", Figure(table=self.identified(s).table()).to_csv())
-        path = self.estimated(s)[1]
-        return Download(path.name, path.read_bytes())
-
-    def estimate_code(self, s: Settings) -> str:
-        options = self.options(s) | ({"truth": self.names[TRUTH]} if TRUTH in self.files else {})
-        if DATA not in self.files:
-            options |= {"variable": "y", "truth_variable": "h"}
-        start = (
-            ""
-            if DATA in self.files
-            else (
-                "# First: xlab generate hybrid -o example.npz --count 50 --paths 4 --seed "
-                f"{s.seed}\n"
-            )
-        )
-        given = "".join(f", {key}={value!r}" for key, value in options.items() if value is not None)
-        return (
-            f"{start}result = xlab.estimate_file({self.names.get(DATA, 'example.npz')!r}, "
-            f"'estimate.{s.format}'{given})"
-        )
-
-    def identify_code(self, s: Settings) -> str:
-        start = (
-            ""
-            if DATA in self.files
-            else (
-                "# First: xlab generate cdl -o example.npz --count 20 --snr-db 10 --seed "
-                f"{s.seed}\n"
-            )
-        )
-        return (
-            f"{start}result = xlab.identify_file({self.names.get(DATA, 'example.npz')!r}, "
-            f"method={s.identifier!r}, variable={s.variable or None!r})"
-        )
+    def couple(self, s: Settings, changes: Changes) -> Changes:
+        """What was said of one file is not applied to the next."""
+        forced: Changes = {}
+        for key in (control.key for control in COMPANIONS if changes.get(control.key)):
+            for_the_next = self._data is None or key in self._claimed
+            (self._waiting if for_the_next else self._claimed).add(key)
+        if "truth" in changes and not s.truth:
+            forced["truth_variable"] = ""
+        if "data" in changes and (s.data and s.data.value) != self._data:
+            if self._data:
+                forced |= {c.key: c.default for c in (*TEXTS, *NUMBERS, TRANSPOSE)}
+                forced |= {c.key: None for c in COMPANIONS if c.key not in self._waiting}
+            self._data, self._claimed, self._waiting = s.data and s.data.value, self._waiting, set()
+            self._outputs.cache_clear()
+        return {key: value for key, value in forced.items() if key not in changes}
 
 
 def page() -> Page:
-    state = YourData()
-    panels = [
-        Panel(
-            "channel",
-            "The first channel, over beams",
-            state.channel,
-            state.estimate_code,
-            streams=True,
-        ),
-        Panel("report", "What was read", state.report, state.estimate_code, streams=True),
-        Panel("answers", "Nearest profiles", state.answers, state.identify_code, streams=True),
-        Panel("samples", "Each sample", state.samples, state.identify_code, streams=True),
-    ]
-    views = [
-        View(
-            "estimate",
-            "Estimate",
-            "channel channel report",
-            "method variable noise_var transpose truth_variable format",
-        ),
-        View("identify", "Identify", "answers samples", "identifier variable"),
-    ]
-    uploads = {role: partial(state.upload, role) for role in (DATA, TRUTH)}
-    return Page(
-        "your_data", CONTROLS, panels, views, buttons={"Download": state.download}, uploads=uploads
+    visit = Visit()
+
+    def download(s: Settings) -> Download:
+        if s.view == "identify":
+            return Download("answers.csv", csv_bytes(made.result("samples", s)[-1].table()))
+        made.result("report", s)
+        return Download(visit.output(s).name, visit.output(s).value.read_bytes())
+
+    made = Page(
+        "your_data",
+        [DATA, *COMPANIONS, *CHOICES, *TEXTS, *NUMBERS, TRANSPOSE],
+        [
+            Panel("outcome", "The outcome", estimate, draw_outcome, streams=True),
+            Panel("channel", "The first channel, over beams", estimate, draw_channel, streams=True),
+            Panel("report", "What was read", estimate, draw_report, streams=True),
+            Panel("answers", "The answers", identify, draw_answers, streams=True),
+            Panel("samples", "Each sample", identify, draw_samples, streams=True),
+        ],
+        [
+            View(
+                "estimate",
+                "Estimate",
+                "channel channel report",
+                "data truth method variable antenna_axis transpose noise_var snr_db "
+                "truth_variable format",
+                answer="outcome",
+                buttons=[AUTO, DOWNLOAD],
+            ),
+            View(
+                "identify",
+                "Identify",
+                "answers samples",
+                "data identifier variable",
+                buttons=[DOWNLOAD],
+            ),
+        ],
+        couple=visit.couple,
+        given={"options": options, "output": visit.output},
+        buttons={AUTO: lambda s: {"noise_var": "auto", "snr_db": ""}, DOWNLOAD: download},
     )
+    return made
