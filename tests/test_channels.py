@@ -87,7 +87,7 @@ def test_torch_goes_in_and_numpy_comes_out():
         ({"antennas": 5000}, "antennas .* 2 to 4096; got 5000"),
         ({"paths": 2, "far_paths": 3}, "far_paths .* 0 to 2; got 3"),
         ({"paths": 2.5}, "paths must be a whole number"),
-        ({"distance": (80, 10)}, "farthest"),
+        ({"distance": (80, 10)}, "distance must be .least, greatest"),
         ({"distance": 10}, "distance must be"),
         ({"wavelength": 30e9}, "wavelength"),
         ({"wavelength": float("nan")}, "wavelength"),

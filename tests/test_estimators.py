@@ -150,7 +150,7 @@ def test_a_beam_along_the_ls_estimate_keeps_snr_over_one_plus_snr():
         (lambda: xlab.estimator("ls")(np.ones(5000), 0.1), "4096"),
         (lambda: xlab.estimator("ls")(np.ones(8), -10), "noise_var"),
         (lambda: xlab.nmse_db(np.ones(4), np.zeros(4)), "all zeros"),
-        (lambda: xlab.nmse_db(np.ones((2, 4)), np.ones(4)), "one shape"),
+        (lambda: xlab.nmse_db(np.ones((3, 4)), np.ones(4)), "one shape"),
     ],
 )
 def test_refusals(call, message):

@@ -12,8 +12,11 @@ from .channels.hybrid import Paths as Paths
 from .channels.hybrid import Scenario as Scenario
 from .channels.hybrid import hybrid_channel as hybrid_channel
 from .channels.noise import observe as observe
+from .channels.system import System as System
+from .channels.system import combiner as combiner
 from .checks import InputError as InputError
 from .estimation.bound import cramer_rao as cramer_rao
+from .estimation.bound import position_bound as position_bound
 from .estimation.metrics import nmse_db as nmse_db
 from .estimation.noise_level import estimate_noise as estimate_noise
 from .evaluation.estimation_sweep import sweep as sweep

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ def refusal(name: str, allowed: str, value: Any) -> InputError:
 
 
 def _within(value: Any, low: float, high: float) -> bool:
+    if getattr(value, "shape", None) == ():  # a NumPy or torch scalar
+        value = value.item()
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     return real and low <= value <= high
 
@@ -90,25 +92,85 @@ def generator(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def interval(name: str, value: Any, low: float, high: float, unit: str) -> tuple[float, float]:
+    """Return `value` as (least, greatest), if both lie in [low, high]."""
+    ends = real_array(name, value, low, high, unit)
+    if ends.shape != (2,) or ends[0] > ends[1]:
+        raise refusal(name, f"(least, greatest) in {unit}", value)
+    return float(ends[0]), float(ends[1])
+
+
+def wavelength(value: Any) -> float:
+    """Return `value` if it could be a radio wave's length in metres."""
+    return number("wavelength", value, 1e-5, 10, "m")
+
+
+def keywords(given: Iterable[str], allowed: Collection[str]) -> None:
+    """Refuse a keyword that is not one of `allowed`."""
+    for keyword in given:
+        choice("each keyword", keyword, allowed)
+
+
+def _numbers(name: str, value: Any) -> Array:
+    if hasattr(value, "resolve_conj"):  # a torch tensor
+        value = value.numpy(force=True)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(Argument(name), " has rows of different lengths") from None
+    if array.dtype.kind not in "iufc":
+        raise InputError(Argument(name), f" must hold numbers; got values of type {array.dtype}")
+    return array
+
+
+def real_array(name: str, value: Any, low: float, high: float, unit: str = "") -> Array:
+    """A NumPy array of real numbers in [low, high], from anything array-like or a torch tensor."""
+    array = _numbers(name, value)
+    if array.size:  # the extremes speak for the rest, and a NaN is both
+        number(name, array.min().item(), low, high, unit)
+        number(name, array.max().item(), low, high, unit)
+    return array.astype(float, copy=False)
+
+
 def finite_array(name: str, value: Any) -> Array:
     """A NumPy array of finite numbers, from anything array-like or a torch tensor."""
-    if hasattr(value, "resolve_conj"):
-        value = value.numpy(force=True)
-    array = np.asarray(value)
-    if array.dtype.kind not in "iufc":
-        raise InputError(f"{name} must hold numbers; got values of type {array.dtype}")
+    array = _numbers(name, value)
     if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinite values; every value must be finite")
+        raise InputError(
+            Argument(name), " holds NaN or infinite values; every value must be finite"
+        )
     return array
+
+
+def complex_array(name: str, value: Any) -> Array:
+    """Finite complex numbers, in the precision they came in."""
+    array = finite_array(name, value)
+    if array.dtype.kind != "c" and array.ndim > 1 and 2 in array.shape:
+        raise InputError(
+            Argument(name),
+            f" must be complex; got real numbers of shape {array.shape}. If the axis of length 2 "
+            "holds real and imaginary parts, join them, as in x[..., 0] + 1j * x[..., 1]",
+        )
+    fits(name, array.shape)
+    return array.astype(np.result_type(array.dtype, np.complex64), copy=False)
 
 
 def channel_array(name: str, value: Any) -> Array:
     """Complex channels with antennas on the last axis, in the precision they came in."""
-    array = finite_array(name, value)
+    array = complex_array(name, value)
     if array.ndim == 0 or not 2 <= array.shape[-1] <= MAX_ANTENNAS:
         raise InputError(
-            f"{name} must be channels × antennas, with 2 to {MAX_ANTENNAS} antennas on the last "
-            f"axis; got shape {array.shape}"
+            Argument(name),
+            f" must be channels × antennas, with 2 to {MAX_ANTENNAS} antennas on the last "
+            f"axis; got shape {array.shape}",
         )
-    fits(name, array.shape)
-    return array.astype(np.result_type(array.dtype, np.complex64), copy=False)
+    return array
+
+
+def broadcast(**arrays: Array) -> tuple[Array, ...]:
+    """The arrays, stretched to one shape."""
+    try:
+        return np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = " and ".join(str(array.shape) for array in arrays.values())
+        raise InputError(f"{' and '.join(arrays)} must have one shape; got {shapes}") from None

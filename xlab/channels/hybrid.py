@@ -1,12 +1,18 @@
-"""Hybrid-field channels and their noisy observation (XLCNet paper, equations 3 to 9)."""
+"""Hybrid-field channels: sums of near and far paths (XLCNet paper, equations 3 to 9)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xlab import checks
-from xlab.channels.geometry import steering
-from xlab.checks import Array, InputError, Seed
+from xlab.channels.geometry import NEAREST, SPEED_OF_LIGHT, checked_angle, checked_distance
+from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V, checked_system
+from xlab.checks import Argument, Array, InputError, Seed
+
+PLANAR_ELEVATION = (-np.pi / 6, np.pi / 6)
+"""Where paths come from on a planar array, unless a scenario says otherwise [rad]."""
 
 
 @dataclass(frozen=True)
@@ -19,21 +25,64 @@ class Paths:
     """r, from the array's centre [m]; infinite for a far path."""
     gain: Array
     """Complex amplitude at each antenna, g/√L. With K users, channels × users × paths."""
+    elevation: Array = field(default_factory=lambda: np.zeros(()))
+    """Above the horizontal [rad]."""
+    delay: Array = field(default_factory=lambda: np.zeros(()))
+    """τ [s]. Only a band of subcarriers sees it."""
 
-    def channel(self, antennas: int, wavelength: float = 0.01) -> Array:
-        """Equation 9: the sum of the paths at each antenna."""
-        count, paths = self.angle.shape
-        gain = self.gain.astype(np.complex64)
-        gain = gain if gain.ndim == 3 else gain[:, None]
-        result = np.empty((count, gain.shape[1], antennas), np.complex64)
-        block = max(1, 2**15 // max(1, paths * antennas))  # temporaries stay in the cache
+    def __post_init__(self) -> None:
+        place = {
+            "angle": np.atleast_2d(checked_angle("angle", self.angle)),
+            "distance": checked_distance(self.distance),
+            "elevation": checked_angle("elevation", self.elevation),
+            "delay": checks.real_array("delay", self.delay, -1, 1, "s"),
+        }
+        gain = np.atleast_2d(checks.finite_array("gain", self.gain))
+        vars(self).update(zip(place, checks.broadcast(**place), strict=True), gain=gain)
+        if gain.ndim > 3 or self.angle.shape != (len(gain), gain.shape[-1]):
+            raise InputError(
+                "angle must be channels × paths, and gain channels × [users ×] paths; "
+                f"got shapes {self.angle.shape} and {gain.shape}"
+            )
+
+    @property
+    def geometry(self) -> Array:
+        """channels × paths × 4, as a `System` takes it."""
+        u, v = np.sin(self.angle) * np.cos(self.elevation), np.sin(self.elevation)
+        return np.stack([u, v, 1 / self.distance, self.delay], -1)
+
+    @classmethod
+    def at(cls, geometry: Array, gain: Array) -> "Paths":
+        """The inverse of `geometry`, for sources in front of the array."""
+        elevation = np.arcsin(geometry[..., V].clip(-1, 1))
+        angle = np.arcsin((geometry[..., U] / np.cos(elevation)).clip(-1, 1))
+        with np.errstate(divide="ignore"):
+            distance = np.maximum(1 / np.abs(geometry[..., INVERSE_DISTANCE]), NEAREST)
+        return cls(angle, distance, gain, elevation, geometry[..., DELAY])
+
+    def channel(self, antennas: int | System, wavelength: float = 0.01) -> Array:
+        """Equation 9: the sum of the paths, on a line of that many antennas or on a `System`."""
+        system = antennas if isinstance(antennas, System) else System(antennas, wavelength)
+        (count, paths), users = self.angle.shape, self.gain.shape[1:-1]
+        geometry, samples = self.geometry, system.subcarriers * system.elements
+        gain = self.gain.astype(np.complex64).reshape(count, *users or (1,), paths)
+        checks.fits("the channels", (count, *users, samples))
+        result = np.empty((*gain.shape[:2], samples), np.complex64)
+        block = max(1, 2**15 // max(1, paths * samples))  # temporaries stay in the cache
         for start in range(0, count, block):
             rows = slice(start, start + block)
-            atoms = steering(
-                antennas, np.sin(self.angle[rows]), 1 / self.distance[rows], wavelength
-            )
-            np.matmul(gain[rows], atoms, out=result[rows])
-        return result if self.gain.ndim == 3 else result[:, 0]
+            responses = system.responses(geometry[rows])
+            responses = responses.reshape(len(responses), paths, samples)
+            np.matmul(gain[rows], responses, out=result[rows])
+        return result.reshape(count, *users, *system.channel_shape)
+
+
+class Draw(NamedTuple):
+    """Some random channels: their scatterers, the channels, and what the receiver measures."""
+
+    paths: Paths
+    h: Array
+    y: Array
 
 
 @dataclass(frozen=True)
@@ -49,23 +98,59 @@ class Scenario:
     wavelength: float = 0.01
     """λ [m]."""
     distance: tuple[float, float] = (10.0, 80.0)
-    """Near scatterers are uniform over this range [m]."""
+    """Scatterers are uniform over this range [m]. Each path, a far one too, is delayed by r/c."""
+    system: System | None = None
+    """The receiver, if it is more than a line of `antennas`. It sets M and λ."""
+    sector: tuple[float, float] = (-np.pi / 2, np.pi / 2)
+    """Angles are uniform over this range [rad]."""
+    elevation: tuple[float, float] | None = None
+    """So are elevations [rad]. None is 0 on a line, and ±30° on a planar array."""
+    delay_spread: float = 0.0
+    """The mean of a further, exponential delay on each path [s]."""
+    rician_db: float | None = None
+    """Makes the last path a line of sight of fixed power, this far above all the others'."""
+    unit_power: bool = False
+    """Scale each channel to unit power. Otherwise only their mean is one."""
 
     def __post_init__(self) -> None:
         paths = checks.integer("paths", self.paths, 1, checks.MAX_PATHS)
-        if np.shape(self.distance) != (2,):
-            raise InputError(
-                f"distance must be (nearest, farthest) in metres; got {checks.brief(self.distance)}"
-            )
-        nearest = checks.number("the nearest distance", self.distance[0], 0.01, 1e6, "m")
-        farthest = checks.number("the farthest distance", self.distance[1], nearest, 1e6, "m")
         vars(self).update(
             antennas=checks.integer("antennas", self.antennas, 2, checks.MAX_ANTENNAS),
             paths=paths,
             far_paths=checks.integer("far_paths", self.far_paths, 0, paths),
-            wavelength=checks.number("wavelength", self.wavelength, 1e-5, 10, "m"),
-            distance=(nearest, farthest),
+            wavelength=checks.wavelength(self.wavelength),
+            distance=checks.interval("distance", self.distance, NEAREST, 1e6, "m"),
+            sector=_checked_angles("sector", self.sector),
+            delay_spread=checks.number("delay_spread", self.delay_spread, 0, 1e-4, "s"),
         )
+        if self.elevation is not None:
+            vars(self).update(elevation=_checked_angles("elevation", self.elevation))
+        if self.rician_db is not None:
+            vars(self).update(rician_db=checks.number("rician_db", self.rician_db, -60, 60, "dB"))
+        if self.system is not None:
+            system = checked_system(self.system)
+            for name, value in (("antennas", system.elements), ("wavelength", system.wavelength)):
+                if getattr(self, name) not in (value, getattr(Scenario, name)):
+                    raise InputError(Argument(name), f" is the system's to set, and is {value:g}")
+                vars(self)[name] = value
+
+    @cached_property
+    def receiver(self) -> System:
+        """`system`, or else the line of `antennas`."""
+        return self.system or System(self.antennas, self.wavelength)
+
+    @property
+    def elevations(self) -> tuple[float, float]:
+        """`elevation`, or else its default for this array."""
+        return self.elevation or (PLANAR_ELEVATION if self.receiver.grid[0] > 1 else (0.0, 0.0))
+
+    @property
+    def path_powers(self) -> Array:
+        """Each path's mean power. They add up to one."""
+        powers = np.ones(self.paths)
+        if self.rician_db is not None and self.paths > 1:
+            powers[-1] = (self.paths - 1) * 10 ** (self.rician_db / 10)
+        return powers / powers.sum()
 
     def draw_paths(self, count: int, seed: Seed = None, users: int | None = None) -> Paths:
         """Random scatterers, the far ones first.
@@ -75,19 +160,49 @@ class Scenario:
         """
         count = checks.integer("count", count, 1, 2**31)
         sharing = 1 if users is None else checks.integer("users", users, 1, 4096)
-        checks.fits("the channels", (count, sharing, max(self.antennas, 4 * self.paths)))
+        samples = self.receiver.subcarriers * self.antennas
+        checks.fits("the channels", (count, sharing, max(samples, 4 * self.paths)))
         streams = checks.generator(seed).spawn(self.paths)
+        # channels × (angle, distance, then each user's fading and phase) × paths
         uniform = np.stack([stream.random((count, 2 + 2 * sharing)) for stream in streams], -1)
-        nearest, farthest = self.distance
-        distance = nearest + (farthest - nearest) * uniform[:, 1]
+        angle, distance = _within(self.sector, uniform[:, 0]), _within(self.distance, uniform[:, 1])
+        elevation, delay = np.zeros(()), distance / SPEED_OF_LIGHT
+        if any(self.elevations) or self.delay_spread:
+            more = np.stack([stream.spawn(1)[0].random((count, 2)) for stream in streams], -1)
+            elevation = _within(self.elevations, more[:, 0])
+            delay += self.delay_spread * -np.log1p(-more[:, 1])
         distance[:, : self.far_paths] = np.inf
-        power = -np.log1p(-uniform[:, 2::2]) / self.paths  # Box-Muller: g is CN(0, 1)
-        gain = np.sqrt(power) * np.exp(2j * np.pi * uniform[:, 3::2])
-        return Paths(np.pi * (uniform[:, 0] - 0.5), distance, gain if users else gain[:, 0])
+
+        fading = -np.log1p(-uniform[:, 2::2])  # |g|² is exponential where g is CN(0, 1)
+        if self.rician_db is not None:
+            fading[..., -1] = 1
+        gain = np.sqrt(fading * self.path_powers) * np.exp(2j * np.pi * uniform[:, 3::2])
+        if self.unit_power:
+            channels = Paths(angle, distance, gain, elevation, delay).channel(self.receiver)
+            gain /= np.linalg.norm(channels.reshape(count, sharing, -1), axis=2, keepdims=True)
+            gain *= samples**0.5
+        return Paths(angle, distance, gain if users else gain[:, 0], elevation, delay)
 
     def draw(self, count: int, seed: Seed = None, users: int | None = None) -> Array:
         """Random channels of unit mean power per antenna."""
-        return self.draw_paths(count, seed, users).channel(self.antennas, self.wavelength)
+        return self.draw_paths(count, seed, users).channel(self.receiver)
+
+    def observe(self, count: int, snr_db: float, seed: Seed, noise_seed: Seed) -> Draw:
+        """Random channels, with their scatterers and their noisy measurements."""
+        paths = self.draw_paths(count, seed)
+        channels = paths.channel(self.receiver)
+        return Draw(paths, channels, self.receiver.observe(channels, snr_db, noise_seed))
+
+
+SCENARIO_FIELDS = tuple(each.name for each in fields(Scenario))
+
+
+def _checked_angles(name: str, value: Any) -> tuple[float, float]:
+    return checks.interval(name, value, -np.pi / 2, np.pi / 2, "rad")
+
+
+def _within(ends: tuple[float, float], share: Array) -> Array:
+    return ends[0] + (ends[1] - ends[0]) * share
 
 
 def hybrid_channel(
@@ -96,14 +211,15 @@ def hybrid_channel(
     paths: int = 6,
     far_paths: int = 1,
     *,
-    wavelength: float = 0.01,
-    distance: tuple[float, float] = (10.0, 80.0),
     users: int | None = None,
     seed: Seed = None,
+    **scenario: Any,
 ) -> Array:
-    """Channels of equation 9, count × antennas, with unit mean power per antenna.
+    """Channels of equation 9, count × [subcarriers ×] antennas, with unit mean power per antenna.
 
-    `far_paths=0` is the near field and `far_paths=paths` the far field. With `users=K` the shape
-    is count × K × antennas, and the K users share their scatterers (equation 3).
+    `far_paths=0` is the near field and `far_paths=paths` the far field. Other keywords are fields
+    of `Scenario`. With `users=K`, an axis follows the first for K users who share their scatterers
+    (equation 3).
     """
-    return Scenario(antennas, paths, far_paths, wavelength, distance).draw(count, seed, users)
+    checks.keywords(scenario, SCENARIO_FIELDS)
+    return Scenario(antennas, paths, far_paths, **scenario).draw(count, seed, users)

@@ -20,9 +20,9 @@ def white_noise(shape: tuple[int, ...], seed: Seed = None) -> Array:
 
 
 def observe(channel: ArrayLike, snr_db: float, seed: Seed = None) -> Array:
-    """h + z/√P (equation 7): one noisy sample per antenna, which is also the LS estimate.
+    """h + z/√P (the XLCNet paper's equation 7): one noisy sample per antenna.
 
     The noise variance is 10^(−snr_db/10), which is that SNR for channels of unit mean power.
     """
-    channel = checks.finite_array("channel", channel)
+    channel = checks.complex_array("channel", channel)
     return channel + noise_variance(snr_db) ** 0.5 * white_noise(channel.shape, seed)

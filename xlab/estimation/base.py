@@ -1,5 +1,6 @@
 """What every estimator shares: its checks, its scaling, and working through input in blocks."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -8,14 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xlab import checks
+from xlab.channels.system import System, stack_of
 from xlab.checks import Argument, Array, InputError
 
 AnyEstimator = Callable[[Array, float], Any]
-"""Anything that takes (y, noise_var) and returns an estimate of y's shape."""
+"""Anything that takes (y, noise_var) and returns an estimate of h."""
 
 BLOCK_SAMPLES = 2**18
 NOISELESS = 1e7
 """Where |y| exceeds σ by this factor, the noise is below single precision and y is the answer."""
+FINEST_FIT = 1e4
+"""A fit in single precision leaves about 1/10⁴ of |y|, so it never counts on less noise."""
 
 
 class Estimator(ABC):
@@ -24,29 +28,53 @@ class Estimator(ABC):
     Subclasses work in units of σ, so that a physical scale never matters to them.
     """
 
-    def __call__(self, y: ArrayLike, noise_var: ArrayLike) -> Array:
-        """Estimate h from y = h + noise. Antennas are on the last axis.
+    system: System | None = None
+    """What it was built for. None is a line of any length, with one sample at each antenna."""
 
-        `noise_var` is σ² at each antenna: one number, or one for each channel. A channel that is
+    def __call__(self, y: ArrayLike, noise_var: ArrayLike) -> Array:
+        """Estimate h from y = A·h + noise. Leading axes of y are a stack of channels.
+
+        `noise_var` is σ² of each sample: one number, or one for each channel. A channel that is
         all zeros stays so.
         """
-        y = checks.channel_array("y", y)
-        rows = y.reshape(-1, y.shape[-1])
-        sigma = noise_levels(noise_var, y.shape[:-1]).reshape(-1, 1)
-        result = rows.copy()
-        block = BLOCK_SAMPLES // rows.shape[1]
+        stack, rows, sigma = self.unstack(y, noise_var)
+        system = self.system
+        shape = system.channel_shape if system else rows.shape[1:]
+        checks.fits("the estimate", (*stack, *shape))
+        combined = system is not None and system.combiner is not None
+        result = np.zeros((len(rows), *shape), rows.dtype) if combined else rows.copy()
+        block = max(1, BLOCK_SAMPLES // math.prod(shape))
         for start in range(0, len(rows), block):
             part = slice(start, start + block)
-            peak = np.abs(rows[part]).max(1)
-            noisy = start + np.flatnonzero((peak > 0) & (peak < NOISELESS * sigma[part, 0]))
+            peak = peaks(rows[part])
+            if combined:
+                sigma[part] = np.maximum(sigma[part], peak / FINEST_FIT)
+            noisy = start + np.flatnonzero((peak > 0) & (peak < NOISELESS * sigma[part]))
             if len(noisy):
                 clean = self.denoise(in_noise_units(rows[noisy], sigma[noisy]), 1.0)
                 result[noisy] = clean * sigma[noisy]
-        return result.reshape(y.shape)
+        return result.reshape(*stack, *shape)
+
+    def unstack(self, y: ArrayLike, noise_var: ArrayLike) -> tuple[tuple[int, ...], Array, Array]:
+        """The shape of the stack, the checked observations on one axis, and σ beside each."""
+        if self.system is None:
+            y = checks.channel_array("y", y)
+            shape = y.shape[-1:]
+        else:
+            shape = self.system.observed_shape
+            y = stack_of("y", y, shape)
+        stack = y.shape[: -len(shape)]
+        sigma = noise_levels(noise_var, stack).reshape(-1, *[1] * len(shape))
+        return stack, y.reshape(-1, *shape), sigma
 
     @abstractmethod
     def denoise(self, y: Array, noise_var: float) -> Array:
-        """The estimate for complex64 channels × antennas. They are in units of σ, so σ² is 1."""
+        """The estimate for complex64 channels × [subcarriers ×] samples. In units of σ, σ² is 1."""
+
+
+def peaks(rows: Array) -> Array:
+    """The largest magnitude in each row, shaped to divide it by."""
+    return np.abs(rows).max(tuple(range(1, rows.ndim)), keepdims=True)
 
 
 def noise_levels(noise_var: ArrayLike, channels: tuple[int, ...] = ()) -> Array:
@@ -70,8 +98,11 @@ def in_noise_units(y: Array, sigma: Array | float) -> Array:
     return (y * (1 / sigma)).astype(np.complex64, copy=False)
 
 
-class LeastSquares(Estimator):
-    """Equation 7: with one pilot sample per antenna, the LS estimate is the observation."""
-
-    def denoise(self, y: Array, noise_var: float) -> Array:
-        return y
+def checked_estimate(
+    estimator: AnyEstimator, y: Array, noise_var: float, shape: tuple[int, ...] | None = None
+) -> Array:
+    """Run any estimator on a copy of y, and check that it returns `shape`, or else y's."""
+    estimate = checks.finite_array("its estimate", estimator(y.copy(), noise_var))
+    if estimate.shape != (shape or y.shape):
+        raise InputError(f"it returned shape {estimate.shape} for h of shape {shape or y.shape}")
+    return estimate

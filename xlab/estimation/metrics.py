@@ -1,9 +1,12 @@
 """How good an estimate is, and what its error costs."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xlab import checks
+from xlab.channels.system import System, checked_system, stack_of
 from xlab.checks import Array, InputError
 
 
@@ -12,10 +15,13 @@ def energy(channels: Array) -> Array:
     return np.asarray(np.square(np.abs(channels), dtype=np.float64).sum(-1))
 
 
-def nmse_db(estimate: ArrayLike, channel: ArrayLike, *, pooled: bool = False) -> float:
-    """The paper's NMSE, the mean of ‖ĥ − h‖²/‖h‖², in dB. `pooled` takes the ratio of the sums.
+def nmse_db(
+    estimate: ArrayLike, channel: ArrayLike, *, pooled: bool = False, system: System | None = None
+) -> float:
+    """The XLCNet paper's NMSE, the mean of ‖ĥ − h‖²/‖h‖², in dB. `pooled` is the ratio of sums.
 
     Weak draws dominate the paper's mean: LS scores L/(L − 1)/SNR, which is infinite at L = 1.
+    Each row of antennas is one channel, or with a `system`, each band of them.
     """
     estimate = checks.channel_array("estimate", estimate)
     channel = checks.channel_array("channel", channel)
@@ -23,14 +29,18 @@ def nmse_db(estimate: ArrayLike, channel: ArrayLike, *, pooled: bool = False) ->
         raise InputError(
             f"estimate and channel must have one shape; got {estimate.shape} and {channel.shape}"
         )
-    power = energy(channel).ravel()
+    shape = channel.shape[-1:] if system is None else checked_system(system).channel_shape
+    samples = math.prod(shape)
+    power = energy(stack_of("channel", channel, shape).reshape(-1, samples))
     if not (power.any() and (pooled or power.all())):
         raise InputError("a true channel is all zeros, so its NMSE is undefined")
-    return nmse_interval(energy(estimate - channel).ravel(), power, pooled)[0]
+    return nmse_interval(energy((estimate - channel).reshape(-1, samples)), power, pooled)[0]
 
 
 def nmse_interval(errors: Array, powers: Array, pooled: bool) -> tuple[float, float, float]:
     """The NMSE in dB from each draw's ‖ĥ − h‖² and ‖h‖², and its 95% confidence interval."""
+    if np.isinf(errors).any():  # a bound, where there are too few measurements
+        return np.nan, np.nan, np.nan
     if pooled:
         mean = errors.sum() / powers.sum()
         deviations = (errors - mean * powers) / powers.mean()  # the delta method for a ratio

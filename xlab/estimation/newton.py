@@ -1,16 +1,57 @@
-"""NOMP's compiled core: damped Gauss-Newton fits of exact spherical waves.
+"""NOMP's compiled core: `path_search.py` again, for a half-wavelength line with no combiner.
 
+It also follows a wave that is too near for one chirp to match, and shrinks doubtful paths.
 Lengths are in half wavelengths and amplitudes in units of σ. A path is a row of four numbers:
 the real and imaginary parts of its gain, sin φ, and 1/r. Signals are 2 × M: real, imaginary.
 """
 
+from functools import lru_cache
+
 import numpy as np
-from numba import njit
+import scipy.fft
 
+from xlab import threads
+from xlab.channels.polar import chirps
+from xlab.channels.system import INVERSE_DISTANCE, U
 from xlab.checks import Array
+from xlab.estimation.path_search import Search
 
-compiled = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+compiled = threads.compiled(fastmath=True, error_model="numpy")
 F = np.float32
+
+
+def _parts(rows: Array) -> Array:
+    """All the real parts and then all the imaginary ones."""
+    return np.ascontiguousarray(np.concatenate([rows.real, rows.imag], 1))
+
+
+@lru_cache(8)
+def _chirps(search: Search) -> Array:
+    return _parts(chirps(search.system, search.curvatures)[0])
+
+
+def pursue(y: Array, search: Search) -> tuple[Array, Array, Array, Array]:
+    """Each channel's geometry, gains, number of paths and residual."""
+    (count, antennas), unit = y.shape, search.system.wavelength / 2
+    parts, rings, bends = _parts(y), _chirps(search), search.curvatures * unit
+    limits = bends, search.greatest_inverse_distance * unit, search.threshold
+    paths = np.zeros((count, search.most_paths, 4))
+    counts, residuals = np.zeros(count, np.int64), parts.copy()
+    block = max(1, 2**16 // rings.size)
+    bins = scipy.fft.next_fast_len(2 * antennas)
+    scratch = np.empty((min(block, count), len(rings), 2 * bins), F)
+    for start in range(0, count, block):
+        live = np.arange(start, min(count, start + block))
+        while len(live):
+            _dechirp(residuals, live, rings, scratch)
+            signals = scratch[: len(live)].view(np.complex64)
+            spectra = scipy.fft.fft(signals, overwrite_x=True).view(F)
+            live = live[_extend(parts, spectra, *limits, live, paths, counts, residuals)]
+    paths[np.arange(search.most_paths) >= counts[:, None]] = 0
+    geometry = np.zeros_like(paths)
+    geometry[..., U], geometry[..., INVERSE_DISTANCE] = paths[..., 2], paths[..., 3] / unit
+    residual = residuals[:, :antennas] + 1j * residuals[:, antennas:]
+    return geometry, paths[..., 0] + 1j * paths[..., 1], counts, residual
 
 
 @compiled
@@ -102,16 +143,16 @@ def _solve(gram: Array, gradient: Array, damping: float, size: int) -> Array:
 
 @compiled
 def refine(
-    y: Array, offset: Array, paths: Array, reach: Array, rounds: int, residual: Array
+    y: Array, offset: Array, paths: Array, limit: float, rounds: int, residual: Array
 ) -> float:
-    """Move all `paths` jointly to fit y, with 1/r within `reach`. Returns the energy left."""
+    """Move all `paths` jointly to fit y, with 1/r from 0 to `limit`. Returns the energy left."""
     jacobian = np.empty((4 * len(paths), len(y)), F)
     gram, gradient = np.empty((len(jacobian), len(jacobian)), F), np.empty(len(jacobian), F)
     left, trial, damping = _misfit(y, offset, paths, jacobian, residual), paths.copy(), 1e-4
     for _ in range(rounds if len(paths) else 0):
         _products(jacobian, residual, gradient)
         for p in range(len(paths)):  # a distance that presses on its limit stays there
-            if paths[p, 3] <= reach[0] and gradient[4 * p + 3] < 0:
+            if paths[p, 3] <= 0.0 and gradient[4 * p + 3] < 0:
                 jacobian[4 * p + 3], gradient[4 * p + 3] = 0, 0
         for i in range(len(jacobian)):
             _products(jacobian[: i + 1], jacobian[i], gram[i])
@@ -127,7 +168,7 @@ def refine(
                 path[2] -= 2 * np.sign(path[2])
                 sign = np.cos(2 * np.pi * offset[0])
                 path[0], path[1] = path[0] * sign, path[1] * sign
-            path[3] = min(max(path[3], reach[0]), reach[1])
+            path[3] = min(max(path[3], 0.0), limit)
         now = _misfit(y, offset, trial, jacobian, residual)
         if now < left:
             settled = left - now < 1.0 and promised < 2.0
@@ -144,7 +185,7 @@ def refine(
 
 @compiled
 def _fit_one(
-    y: Array, offset: Array, path: Array, reach: Array, centre: float, half: float
+    y: Array, offset: Array, path: Array, limit: float, centre: float, half: float
 ) -> float:
     """Fit one path to the antennas within `half` of `centre`; return the energy it explains."""
     size = len(offset)
@@ -155,12 +196,12 @@ def _fit_one(
     gains = np.empty(2, F)
     _products(waves[:2], part, gains)
     path[0, 0], path[0, 1] = gains[0] / (last - first), gains[1] / (last - first)
-    return (part * part).sum() - refine(part, offset[first:last], path, reach, 4, scratch)
+    return (part * part).sum() - refine(part, offset[first:last], path, limit, 4, scratch)
 
 
 @compiled
 def _new_path(
-    residual: Array, offset: Array, sine: float, bend: float, reach: Array
+    residual: Array, offset: Array, sine: float, bend: float, limit: float
 ) -> tuple[Array, float]:
     """The spherical wave behind the chirp π·(sine·n − bend·n²/2), and the energy it explains.
 
@@ -168,27 +209,31 @@ def _new_path(
     source is placed by the direction and curvature there, and fitted on more and more antennas.
     """
     size = len(offset)
+    # What the chirp leaves of the wave's phase at the array's ends [rad], by Taylor's series.
     cubic = 0.6 * np.pi * (size / 2) ** 3 * bend**2 * abs(sine) / max(1 - sine**2, 0.05)
-    stretches = 0 if cubic < 1 else 2 + 2 * min(int(cubic ** (1 / 3)), 4)
+    quartic = np.pi / 8 * (size / 2) ** 4 * bend**3
+    stretches = 0 if cubic + quartic < 1 else 2 + 2 * min(int((cubic + quartic) ** (1 / 3)), 8)
     best, most = np.zeros((1, 4)), -1.0
     for stretch in range(-1, stretches + (stretches > 0)):
         centre = 0.0 if stretch < 0 else (stretch / stretches - 0.5) * 0.8 * size
         local = (sine - bend * centre + 1) % 2 - 1
-        inverse = min(max(bend / max(1 - local**2, 1e-6), reach[0]), reach[1])
+        inverse = min(max(bend / max(1 - local**2, 1e-6), 0.0), limit)
         ratio = np.sqrt(max(1 + centre * inverse * (2 * local + centre * inverse), 1e-6))
         path = np.zeros((1, 4))
         path[0, 2], path[0, 3] = (local + centre * inverse) / ratio, inverse / ratio
         if stretch >= 0:
-            _fit_one(residual, offset, path, reach, centre, size / 6)
-            _fit_one(residual, offset, path, reach, centre, size / 2.5)
-        explained = _fit_one(residual, offset, path, reach, 0.0, size / 1.0)
+            if stretches > 8:
+                _fit_one(residual, offset, path, limit, centre, size / 16)
+            _fit_one(residual, offset, path, limit, centre, size / 6)
+            _fit_one(residual, offset, path, limit, centre, size / 2.5)
+        explained = _fit_one(residual, offset, path, limit, 0.0, size / 1.0)
         if explained > most:
             best, most = path, explained
     return best, most
 
 
 @compiled
-def dechirp(residuals: Array, live: Array, chirps: Array, out: Array) -> None:
+def _dechirp(residuals: Array, live: Array, chirps: Array, out: Array) -> None:
     """Each live residual times each chirp, zero-padded, in interleaved parts: the FFT's input."""
     size = residuals.shape[1] // 2
     for i, row in enumerate(live):
@@ -202,11 +247,11 @@ def dechirp(residuals: Array, live: Array, chirps: Array, out: Array) -> None:
 
 
 @compiled
-def extend(
+def _extend(
     y: Array,
     spectra: Array,
     bends: Array,
-    reach: Array,
+    limit: float,
     threshold: float,
     live: Array,
     paths: Array,
@@ -229,23 +274,23 @@ def extend(
             peak += 1
         count, sine = counts[row], (2 * (peak % bins) / bins + 1) % 2 - 1
         if power[peak] > 0.65 * threshold * size:  # the grid hides up to a third of a peak
-            path, explained = _new_path(residuals[row], offset, sine, bends[peak // bins], reach)
+            path, explained = _new_path(residuals[row], offset, sine, bends[peak // bins], limit)
             if explained > threshold:
                 for k in range(4):
                     paths[row, count, k] = path[0, k]
                 count += 1
                 going[i] = count < paths.shape[1]
         rounds = 3 if count <= 14 else int(count % 4 == 0)
-        refine(y[row], offset, paths[row, :count], reach, rounds, residuals[row])
+        refine(y[row], offset, paths[row, :count], limit, rounds, residuals[row])
         if not going[i]:
-            count = _drop_idle(y[row], offset, paths[row, :count], reach, threshold, residuals[row])
+            count = _drop_idle(y[row], offset, paths[row, :count], limit, threshold, residuals[row])
         counts[row] = count
     return going
 
 
 @compiled
 def _drop_idle(
-    y: Array, offset: Array, paths: Array, reach: Array, threshold: float, residual: Array
+    y: Array, offset: Array, paths: Array, limit: float, threshold: float, residual: Array
 ) -> int:
     """Remove paths that later ones made needless, and shrink the gains of doubtful ones."""
     count, size = 0, len(offset)
@@ -255,10 +300,10 @@ def _drop_idle(
                 paths[count, k] = paths[p, k]
             count += 1
     if count < len(paths):
-        refine(y, offset, paths[:count], reach, 4, residual)
+        refine(y, offset, paths[:count], limit, 4, residual)
     for path in paths[:count]:
         strength = (path[0] ** 2 + path[1] ** 2) * size + 1e-9
         trust = max(0, 1 - 1.5 / strength) / (1 + np.exp(max(threshold + 1.5 - strength, -30)))
         path[0], path[1] = path[0] * trust, path[1] * trust
-    refine(y, offset, paths[:count], reach, 0, residual)
+    refine(y, offset, paths[:count], limit, 0, residual)
     return count

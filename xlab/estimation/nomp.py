@@ -1,134 +1,218 @@
-"""NOMP: gridless Newtonised OMP, with no training.
+"""NOMP (Mamandipoor, Ramasamy and Madhow, 2016), here fitting spherical waves. It has no training.
 
-It finds one path at a time, as the highest peak of the residual's de-chirped FFTs, and then moves
-every path found so far off the grid to fit y (`newton.py`). It stops when the next peak could be
-noise. What the paths cannot explain goes back in by James-Stein shrinkage, so that a channel that
-is not sparse comes out no worse than LS.
+It finds one path at a time, as the highest peak of the residual's polar spectrum, and then moves
+every path found so far off the grid to fit y (`path_search.py`). It stops when the next peak could
+be noise. What the paths cannot explain goes back in by James-Stein shrinkage, so that a channel
+that is not sparse comes out about as well as from LS.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 from numpy.typing import ArrayLike
 
 from xlab import checks
-from xlab.channels.geometry import phasor
 from xlab.channels.hybrid import Paths
-from xlab.checks import Array, InputError
-from xlab.estimation import newton
-from xlab.estimation.base import Estimator, in_noise_units, noise_levels
+from xlab.channels.polar import ring_step
+from xlab.channels.system import INVERSE_DISTANCE, System, U
+from xlab.checks import Argument, Array, InputError
+from xlab.estimation import path_search
+from xlab.estimation.base import FINEST_FIT, Estimator, in_noise_units, peaks
+from xlab.estimation.least_squares import inverse
 from xlab.estimation.metrics import energy
+from xlab.estimation.path_search import Search, search_for
 from xlab.threads import spread
 
-RING_STEP = 2.4
-"""Between neighbouring chirps, in radians of phase at the array's ends."""
-MOST_PATHS, MANY_PATHS = 32, 12
+MANY_PATHS = 12
+CROWD = 3
+"""Paths within this many beamwidths of one another may be fragments of one."""
+PATH = np.dtype([("geometry", float, 4), ("gain", complex)])
+"""One path: its place, as a `System` takes it, and its gain in units of σ."""
 
 
-@dataclass(frozen=True)
-class Search:
-    """The chirps to look along. Lengths are in half wavelengths."""
+class Found(NamedTuple):
+    """What NOMP found in some channels."""
 
-    bends: Array
-    """cos²φ/r of each chirp."""
-    chirps: Array
-    reach: Array
-    """The least and the greatest 1/r."""
-    threshold: float
-    """The energy, in σ², that a path must explain: about the highest peak of pure noise."""
+    paths: Array
+    """channels × the most that one can have, of type `PATH`. Unused ones have no gain."""
+    counts: Array
+    residual: Array
+    """What the paths leave of y."""
 
 
-def _parts(rows: Array) -> Array:
-    """All the real parts and then all the imaginary ones, as `newton` takes them."""
-    return np.ascontiguousarray(np.concatenate([rows.real, rows.imag], 1))
+def _is_compiled(system: System) -> bool:
+    return not system.features and system.spacing == 0.5
 
 
-@lru_cache(8)
-def _search(antennas: int, wide: bool) -> Search:
-    """The usual search comes as near as 900 λ. The wide one comes to one aperture, and takes both
-    signs of curvature, since some data write a delay as exp(+jkr)."""
-    step = RING_STEP * 8 / (np.pi * antennas**2)
-    nearest = antennas if wide else max(1800, 1.7 * antennas)
-    rings = min(int(1 / nearest / step + 0.5) + 1, 2**20 // antennas)
-    bends = step * np.arange(1 - rings if wide else 0, rings)
-    chirps = phasor(bends[:, None] * (np.arange(antennas) - (antennas - 1) / 2) ** 2 / 4)
-    reach = np.array([-1.5 if wide else 0, 1.5]) / antennas
-    return Search(bends, _parts(chirps), reach, float(np.log(antennas * len(bends))) + 1.0)
+def _pursue(y: Array, search: Search) -> Found:
+    paths = np.zeros((len(y), search.most_paths), PATH)
+    if _is_compiled(search.system):
+        from xlab.estimation import newton  # numba loads only if it is needed
 
-
-def _pursue(y: Array, search: Search) -> tuple[Array, Array, Array]:
-    """The paths of each channel, their number, and the residual."""
-    count, antennas = y.shape
-    parts = _parts(y)
-    paths = np.zeros((count, min(MOST_PATHS, max(1, antennas // 4)), 4))
-    counts, residuals = np.zeros(count, np.int64), parts.copy()
-    block = max(1, 2**16 // search.chirps.size)
-    bins = scipy.fft.next_fast_len(2 * antennas)
-    scratch = np.empty((min(block, count), len(search.bends), 2 * bins), np.float32)
-    for start in range(0, count, block):
-        live = np.arange(start, min(count, start + block))
-        while len(live):
-            newton.dechirp(residuals, live, search.chirps, scratch)
-            signals = scratch[: len(live)].view(np.complex64)
-            spectra = scipy.fft.fft(signals, overwrite_x=True).view(np.float32)
-            limits = search.bends, search.reach, search.threshold
-            live = live[newton.extend(parts, spectra, *limits, live, paths, counts, residuals)]
-    return paths, counts, residuals[:, :antennas] + 1j * residuals[:, antennas:]
-
-
-def fit(y: Array) -> tuple[Array, Array, Array]:
-    """The usual search, and the wide one where that explains y badly."""
-    antennas, usual = y.shape[1], _search(y.shape[1], False)
-    paths, counts, residual = found = _pursue(y, usual)
-    used = np.arange(paths.shape[1]) < counts[:, None]
-    bend = (paths[..., 3] * (1 - paths[..., 2] ** 2) * used).max(1)
-    left = energy(residual)
-    doubt = (counts > MANY_PATHS) | (left > antennas + 3 * antennas**0.5)
-    doubt |= bend > 1.3 * usual.bends[-1] + 16 / antennas**2
-    if len(rows := np.flatnonzero(doubt)):
-        wide = _search(antennas, True)
-        again = _pursue(y[rows], wide)
-        better = energy(again[2]) + wide.threshold * (again[1] - counts[rows]) < left[rows]
-        for old, new in zip(found, again, strict=True):
-            old[rows[better]] = new[better]
+        paths["geometry"], paths["gain"], counts, residual = newton.pursue(y, search)
+        return Found(paths, counts, residual)
+    found = Found(paths, np.zeros(len(y), int), y.copy())
+    for row, observed in enumerate(y.reshape(len(y), search.system.subcarriers, -1)):
+        best = path_search.pursue(observed, search)[-1]
+        found.counts[row] = count = len(best.gains)
+        paths["geometry"][row, :count], paths["gain"][row, :count] = best.geometry, best.gains
+        found.residual[row] = best.residual
     return found
 
 
-class NOMP(Estimator):
-    """Told only σ². The wavelength serves to report distances in metres."""
+def _doubtful(found: Found, search: Search) -> tuple[Array, Array]:
+    """Which channels may hold a path that is too near for `search`, and which a mirrored one.
 
-    def __init__(self, wavelength: float = 0.01) -> None:
-        self.wavelength = checks.number("wavelength", wavelength, 1e-5, 10, "m")
+    Such a path leaves too much unexplained, or comes out as a crowd of three or more fragments side
+    by side, of which some press on an end of the search's range of curvatures.
+    """
+    system, samples = search.system, found.residual[0].size
+    geometry = found.paths["geometry"][:, :MANY_PATHS]
+    sine, used = geometry[..., U], found.paths["gain"][:, :MANY_PATHS] != 0
+    curvature = geometry[..., INVERSE_DISTANCE] * (1 - sine**2) * used
+    last_ring = search.curvatures[-1] + ring_step(system, 1.2)
+    # Near the ends of the range, directions crowd by themselves and no path is much curved.
+    used &= (np.abs(sine) < 0.9) & (system.grid[0] == 1)
+    beams_apart = np.abs(sine[:, :, None] - sine[:, None]) * system.grid[1] * system.spacing
+    crowded = used & (np.count_nonzero((beams_apart < CROWD) & used[:, None], axis=2) >= 3)
+    unexplained = _energies(found.residual) > samples + 3 * samples**0.5
+    unexplained |= found.counts > MANY_PATHS
+    nearer = curvature > np.where(crowded, 0.7, 1.3) * last_ring
+    return unexplained | nearer.any(1), unexplained | (crowded & (curvature == 0)).any(1)
+
+
+def _energies(stack: Array) -> Array:
+    return energy(stack.reshape(len(stack), -1))
+
+
+def fit(y: Array, system: System | None = None, thorough: bool = False) -> Found:
+    """The paths in channels × [subcarriers ×] measurements, in units of σ.
+
+    Channels that the usual search leaves in doubt, or all if `thorough`, are searched again nearer
+    the array, and once more as their conjugates, since some data write a delay as exp(+jkr).
+    Paths found that way have 1/r ≤ 0.
+    """
+    system = system or System(y.shape[1])
+    usual, wide = search_for(system, False), search_for(system, True)
+    found = _pursue(y, usual)
+    for doubtful, again in zip(_doubtful(found, usual), (_pursue, _pursue_mirrored), strict=True):
+        if len(rows := np.flatnonzero(doubtful | thorough)):
+            _keep_better(found, rows, again(y[rows], wide), wide.price)
+    return found
+
+
+def _pursue_mirrored(y: Array, search: Search) -> Found:
+    """The conjugate of a wave is the wave with every number of its geometry negated."""
+    system = search.system
+    if system.combiner is not None:
+        mirror = replace(system, combiner=system.combiner.conj())
+        search = search if mirror == system else search_for(mirror, search.wide)
+    paths, counts, residual = _pursue(y.conj(), search)
+    paths["geometry"], paths["gain"] = -paths["geometry"], paths["gain"].conj()
+    return Found(paths, counts, residual.conj())
+
+
+def _keep_better(found: Found, rows: Array, other: Found, price: float) -> None:
+    """Take the `other` fit where it explains `price` more, after paying as much for each path."""
+    samples = found.residual[0].size
+
+    def cost(counts: Array, residual: Array) -> Array:
+        left = _energies(residual)
+        level = np.maximum(left / samples, 1)  # of noise, or of scattering too rich to fit
+        return samples * np.log(level) + left / level + price * counts
+
+    better = cost(other.counts, other.residual) + price < cost(
+        found.counts[rows], found.residual[rows]
+    )
+    for old, new in zip(found, other, strict=True):
+        old[rows[better]] = new[better]
+
+
+def _estimate(y: Array, system: System, found: Found) -> Array:
+    """The paths, and the share of the residual that is more than noise."""
+    samples, left = y[0].size, _energies(found.residual)
+    # A path fits about two of the noise's samples, and up to four once the paths are crowded.
+    fitted = found.counts * (2 + 2 * found.counts / found.paths.shape[1])
+    by_chance = 1.5 * samples**0.5 / (samples + 64)  # 1.5 standard deviations; less on few samples
+    noise = (samples - fitted) * (1 + by_chance)
+    signal = np.maximum(left - noise, 0).astype(np.float32).reshape(-1, *[1] * (y.ndim - 1))
+    if system.combiner is None:
+        return y - found.residual * (
+            1 - signal / (left + 1e-9).astype(np.float32).reshape(signal.shape)
+        )
+    combiner = inverse(system)
+    variance = signal / (system.subcarriers * np.sum(combiner.values**2))
+    used = found.paths[:, : found.counts.max()]
+    responses = (system.responses(paths["geometry"]) for paths in used)
+    waves = np.stack(
+        [np.tensordot(gain, each, 1) for gain, each in zip(used["gain"], responses, strict=True)]
+    )
+    return waves.reshape(len(y), *system.channel_shape) + combiner.estimate(
+        found.residual, variance
+    )
+
+
+class NOMP(Estimator):
+    """Given only σ². With no system, the wavelength serves to report distances in metres."""
+
+    def __init__(self, wavelength: float = 0.01, system: System | None = None) -> None:
+        self.wavelength, self.system = checks.wavelength(wavelength), system
+
+    def _system_of(self, y: Array) -> System:
+        return self.system or System(y.shape[1], self.wavelength)
 
     def denoise(self, y: Array, noise_var: float) -> Array:
-        result = np.empty_like(y)
+        system = self._system_of(y)
+        result = np.empty((len(y), *system.channel_shape), np.complex64)
 
         def work(rows: slice) -> None:
-            paths, counts, residual = fit(y[rows])
-            # Each path took two noise samples with it, and more when the search had to be cut off.
-            noise = y.shape[1] - counts * (2 + 2 * counts / paths.shape[1])
-            noise *= 1 + 1.5 * y.shape[1] ** 0.5 / (y.shape[1] + 64)  # and it may be high by chance
-            share = np.clip(noise / (energy(residual) + 1e-9), 0, 1).astype(np.float32)
-            result[rows] = y[rows] - residual * share[:, None]
+            result[rows] = _estimate(y[rows], system, fit(y[rows], system))
 
-        spread(work, len(y), least=8)
+        spread(work, len(y), least=8 if _is_compiled(system) else len(y))
         return result
 
-    def paths(self, y: ArrayLike, noise_var: float) -> Paths:
-        """The angle, distance and gain of each path in one observation, strongest first."""
-        y, sigma = checks.channel_array("y", y), float(noise_levels(noise_var))
-        if y.size != y.shape[-1]:
-            raise InputError(f"y must be one channel; got shape {y.shape}")
-        sigma = max(sigma, 1e-4 * float(np.abs(y).max())) or 1.0
-        paths, counts, _ = fit(in_noise_units(y.reshape(1, -1), sigma))
-        found, antennas = paths[0, : counts[0]], y.shape[-1]
+    def _scaled(self, y: ArrayLike, noise_var: ArrayLike) -> tuple[Array, Array]:
+        """The observations on one axis in units of σ, and σ."""
+        _, rows, sigma = self.unstack(y, noise_var)
+        if not len(rows):
+            raise InputError(Argument("y"), " holds no channels")
+        sigma = np.maximum(sigma, peaks(rows) / FINEST_FIT + 1e-300)
+        return in_noise_units(rows, sigma), sigma.ravel()
+
+    def paths(self, y: ArrayLike, noise_var: ArrayLike) -> Paths:
+        """Where each channel's paths come from, strongest first, and their gains.
+
+        Rows are padded to one length by far paths with no gain. Where the data write a delay as
+        exp(+jkr), these are the paths of y's conjugate.
+        """
+        y, sigma = self._scaled(y, noise_var)
+        system = self._system_of(y)
+        paths = fit(y, system, thorough=True).paths
+        curvature = paths["geometry"][..., INVERSE_DISTANCE].sum(1)
+        # Where no path is clearly curved, nothing shows the convention, so the majority decides.
+        mirrored = (curvature < 0) | ((curvature < 0).mean() > 0.5)
+        redo = np.flatnonzero(mirrored & (curvature >= 0))
+        if len(redo):
+            paths[redo] = _pursue_mirrored(y[redo], search_for(system, True)).paths
+        paths["geometry"][mirrored] *= -1
+        paths["gain"][mirrored] = paths["gain"][mirrored].conj()
+
         # A doubtful path still helps the estimate a little, but is more likely noise than not.
-        sure = energy(found[:, :2]) * antennas > 0.8 * _search(antennas, False).threshold
-        real, imaginary, sine, inverse = found[sure].T
-        gain = (real + 1j * imaginary) * sigma
-        with np.errstate(divide="ignore"):
-            distance = self.wavelength / 2 / inverse
-        order = np.argsort(-np.abs(gain))[None]
-        return Paths(np.arcsin(np.clip(sine, -1, 1))[order], distance[order], gain[order])
+        if _is_compiled(system):
+            strength = np.abs(paths["gain"]) ** 2 * system.elements
+            paths[strength < search_for(system, False).price] = 0
+        paths = np.take_along_axis(paths, np.argsort(-np.abs(paths["gain"])), 1)
+        paths = paths[:, : np.count_nonzero(paths["gain"], 1).max()]
+        return Paths.at(paths["geometry"], paths["gain"] * sigma[:, None])
+
+    def steps(self, y: ArrayLike, noise_var: float) -> Iterator[Paths]:
+        """One channel's paths as the search finds them: one, then two, and so on."""
+        y, sigma = self._scaled(y, noise_var)
+        if len(y) > 1:
+            raise InputError(Argument("y"), f" must be one channel; got {len(y)}")
+        system = self._system_of(y)
+        observed = y.reshape(system.subcarriers, -1)
+        for each in path_search.pursue(observed, search_for(system, True))[1:]:
+            yield Paths.at(each.geometry, each.gains * sigma)

@@ -41,13 +41,21 @@ def labelled(methods: Any) -> dict[str, Any]:
     if isinstance(methods, Mapping):
         return dict(methods)
     result: dict[str, Any] = {}
-    for method in [methods] if isinstance(methods, str) or callable(methods) else methods:
-        name = getattr(method, "__name__", None) or getattr(method, "name", type(method).__name__)
-        label = str(method if isinstance(method, str) else name)
+    for method in methods if _is_list(methods) else [methods]:
+        names = (getattr(method, key, None) for key in ("label", "__name__", "name"))
+        label = (
+            method
+            if isinstance(method, str)
+            else str(next(filter(None, names), type(method).__name__))
+        )
         while label in result:
             label += "′"
         result[label] = method
     return result
+
+
+def _is_list(methods: Any) -> bool:
+    return np.iterable(methods) and not (isinstance(methods, str) or callable(methods))
 
 
 def explain(error: Exception) -> str:

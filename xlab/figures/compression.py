@@ -7,10 +7,10 @@ from typing import Any
 
 from xlab.channels.hybrid import Scenario
 from xlab.evaluation.estimation_sweep import Point, Sweep
-from xlab.figures.estimation import across_models, nmse_axis, progress
+from xlab.figures.estimation import across_models
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
 from xlab.models.weight_files import ladder
-from xlab.plotting.curves import level
+from xlab.plotting.curves import level, nmse_axis, progress
 from xlab.plotting.figure import Figure, Trace, axis, plot
 
 BITS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)

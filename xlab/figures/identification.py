@@ -9,9 +9,8 @@ from xlab.channels.cdl import CLASSES
 from xlab.checks import Array
 from xlab.evaluation.identification_sweep import IdentificationSweep
 from xlab.figures import papers
-from xlab.figures.estimation import progress
 from xlab.models.catalogue import IDENTIFIERS, NETWORKS, Method
-from xlab.plotting.curves import curve, styles
+from xlab.plotting.curves import curve, progress, styles
 from xlab.plotting.figure import (
     Figure,
     axis,

@@ -12,7 +12,6 @@ from xlab.evaluation.identification_sweep import IdentificationSweep
 from xlab.evaluation.montecarlo import MonteCarlo
 from xlab.figures import papers
 from xlab.figures.compression import BASELINES, Compressed, bits_figure, bits_models, model_sweep
-from xlab.figures.estimation import nmse_curves
 from xlab.figures.identification import accuracy_curves, confusion_matrix, identifier_costs
 from xlab.models.by_name import identifier
 from xlab.models.catalogue import BOUND, ESTIMATORS, IDENTIFIERS
@@ -46,7 +45,7 @@ class Reproduction:
         for paths in (3, 6):
             point = Point(Scenario(paths=paths, far_paths=paths * far), 10)
             sweep = Sweep([*ESTIMATORS, BOUND], point, "snr_db", SNR_DB, self.count, self.seed)
-            figures[f"L = {paths}"] = nmse_curves(self._run(sweep), pooled=False)
+            figures[f"L = {paths}"] = self._run(sweep).figure()
         return figures
 
     def against_bits(self) -> Figures:

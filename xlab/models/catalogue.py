@@ -29,6 +29,8 @@ class Method:
     """What it knows, in words."""
     keywords: tuple[str, ...] = ()
     """The fields of `Scenario` that it is told."""
+    suits: frozenset[str] = frozenset({"combiner", "band"})
+    """The `features` of a system that an estimator can work with."""
     network: bool = False
     """Whether `source` is a torch module, whose weights ship under the method's name."""
     trained: str = ""
@@ -51,17 +53,27 @@ class Method:
 
 _PAPER_SET = "M = 256, L = 6, L0 = 1, 10 to 80 m, −12 to 32 dB"
 _PAPER_SEEN = Seen(antennas=(256, 256), paths=(6, 6), nearest=10)
-_STATISTICS = ("paths", "far_paths", "wavelength", "distance")
+_STATISTICS = ("paths", "far_paths", "wavelength", "distance", "system")
+_EVERY_SYSTEM = frozenset({"combiner", "band", "planar array"})
 
 # The colours follow Okabe and Ito's set for colour-blind readers, shifted to show on dark pages.
 ESTIMATORS = {
-    "ls": Method("LS", "#999999", "xlab.estimation.base:LeastSquares", "nothing", marker="x"),
+    "ls": Method(
+        "LS",
+        "#999999",
+        "xlab.estimation.least_squares:LeastSquares",
+        "nothing",
+        ("system",),
+        _EVERY_SYSTEM,
+        marker="x",
+    ),
     "lmmse": Method(
         "LMMSE",
         "#56B4E9",
         "xlab.estimation.lmmse:LMMSE",
-        "σ², L0/L, distances",
-        _STATISTICS,
+        "σ², L0/L, distances, sector",
+        (*_STATISTICS, "sector", "elevation", "rician_db"),
+        _EVERY_SYSTEM,
         marker="square",
     ),
     "homp": Method(
@@ -72,11 +84,28 @@ ESTIMATORS = {
         _STATISTICS,
         marker="triangle-up",
     ),
+    "psomp": Method(
+        "P-SOMP",
+        "#B5651D",
+        "xlab.estimation.psomp:PSOMP",
+        "σ², distances",
+        ("wavelength", "distance", "system"),
+        marker="pentagon",
+    ),
+    "psigw": Method(
+        "P-SIGW",
+        "#6A5ACD",
+        "xlab.estimation.psigw:PSIGW",
+        "σ², L, distances",
+        _STATISTICS,
+        marker="hexagon",
+    ),
     "vmrdn": Method(
         "V-MRDN",
         "#A89F1C",
         "xlab.estimation.vmrdn:VMRDN",
         "σ²",
+        suits=_EVERY_SYSTEM,
         network=True,
         trained=_PAPER_SET,
         seen=_PAPER_SEEN,
@@ -87,6 +116,7 @@ ESTIMATORS = {
         "#1F82C4",
         "xlab.estimation.xlcnet:XLCNet",
         "σ²",
+        suits=_EVERY_SYSTEM,
         network=True,
         trained=_PAPER_SET,
         seen=_PAPER_SEEN,
@@ -118,8 +148,8 @@ ESTIMATORS = {
         "#009E73",
         "xlab.estimation.nomp:NOMP",
         "σ²",
-        ("wavelength",),
-        ours=True,
+        ("wavelength", "system"),
+        _EVERY_SYSTEM,
         marker="star",
     ),
 }

@@ -8,6 +8,7 @@ from xlab.models.catalogue import BOUND, ESTIMATORS, IDENTIFIERS, Method
 from xlab.plotting.figure import (
     INK,
     Trace,
+    axis,
     line,
 )
 
@@ -40,3 +41,19 @@ def curve(style: Method, x: Any, y: Array) -> Trace:
 def level(name: str, x: Sequence[float], value: float, colour: str, dash: str = "dash") -> Trace:
     """A flat reference line."""
     return line(name, [x[0], x[-1]], [value, value], colour, dash=dash, width=1.5)
+
+
+def progress(run: Any, draws: int, total: int, what: str = "draws") -> str:
+    """How far a sweep is, and why any method is missing from it."""
+    titles = ESTIMATORS | IDENTIFIERS
+    state = f"{draws} {what}." if run.done else f"{draws} of {total} {what}…"
+    reasons = [
+        f"{titles[label].label if label in titles else label} is left out: {reason}."
+        for label, reason in run.failures.items()
+    ]
+    return " ".join([state, *reasons])
+
+
+def nmse_axis(pooled: bool, limits: tuple[float, float] | None) -> Trace:
+    """Names which of the two definitions a curve uses."""
+    return axis(f"NMSE, {'pooled' if pooled else 'mean of ratios'} (dB)", limits)

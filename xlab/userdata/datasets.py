@@ -14,17 +14,21 @@ from xlab.estimation.metrics import energy
 
 
 def hybrid_set(count: int, snr_db: float, seed: int, **fields: Any) -> dict[str, Any]:
-    """Observations y, labelled with their channels h and the paths behind them."""
-    scenario, noise_var, rng = Scenario(**fields), noise_variance(snr_db), checks.generator(seed)
-    paths = scenario.draw_paths(count, rng)
-    channels = paths.channel(scenario.antennas, scenario.wavelength)
-    settings = asdict(scenario) | {"count": count, "snr_db": snr_db, "seed": seed}
+    """Observations y, labelled with their channels h, the paths behind them and the system."""
+    scenario, rng = Scenario(**fields), checks.generator(seed)
+    paths, channels, y = scenario.observe(count, snr_db, rng, rng)
+    system = asdict(scenario.receiver)
+    combiner = system.pop("combiner")
+    settings = asdict(scenario) | {"system": system, "count": count, "snr_db": snr_db, "seed": seed}
     return {
-        "y": observe(channels, snr_db, rng),
+        "y": y,
         "h": channels,
-        "noise_var": noise_var,
+        "noise_var": noise_variance(snr_db),
+        **({} if combiner is None else {"combiner": combiner}),
         "path_angle": paths.angle,
         "path_distance": paths.distance,
+        "path_elevation": paths.elevation,
+        "path_delay": paths.delay,
         "path_amplitude": np.abs(paths.gain),
         "path_phase": np.angle(paths.gain),
         "settings": json.dumps(settings),

@@ -18,11 +18,11 @@ from xlab.figures.compression import (
     model_sweep,
 )
 from xlab.figures.compression import BITS as SWEPT_BITS
-from xlab.figures.estimation import across_models, nmse_axis, progress
+from xlab.figures.estimation import across_models
 from xlab.models.by_name import estimator
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
 from xlab.models.weight_files import ladder
-from xlab.plotting.curves import level
+from xlab.plotting.curves import level, nmse_axis, progress
 from xlab.plotting.figure import INK, Figure, axis, dots, plot
 from xlab.ui.controls import Choice, Slider, Stops, Switch
 from xlab.ui.page import Download, Frame, Page, Panel, Settings, View

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from xlab.channels.hybrid import Scenario
-from xlab.evaluation.estimation_sweep import checked_estimate, resolve
+from xlab.estimation.base import checked_estimate
 from xlab.evaluation.montecarlo import labelled
+from xlab.models.by_name import resolve
 from xlab.models.catalogue import BOUND, ESTIMATORS
 from xlab.plotting.curves import curve, styles
 from xlab.plotting.figure import (

@@ -11,10 +11,10 @@ from xlab.channels.cdl import CLASSES, PROFILES, los_probability
 from xlab.checks import Array, InputError
 from xlab.evaluation.identification_sweep import IdentificationSweep
 from xlab.figures.compression import Compressed
-from xlab.figures.estimation import progress
 from xlab.figures.identification import accuracy_curves, confusion_matrix, identifier_costs
 from xlab.models.by_name import identifier
 from xlab.models.catalogue import COMPRESSED_COLOUR, IDENTIFIERS
+from xlab.plotting.curves import progress
 from xlab.plotting.figure import Figure, axis, bars, line, plot
 from xlab.ui.controls import Choice, Slider, Stops
 from xlab.ui.page import Changes, Frame, Page, Panel, Settings, View

@@ -9,9 +9,8 @@ from xlab.channels.hybrid import Scenario
 from xlab.channels.noise import noise_variance
 from xlab.checks import InputError
 from xlab.evaluation.estimation_sweep import Point, Sweep
-from xlab.figures.estimation import nmse_axis, nmse_curves
 from xlab.models.catalogue import BOUND, COMPRESSED_COLOUR, ESTIMATORS
-from xlab.plotting.curves import level, styles
+from xlab.plotting.curves import level, nmse_axis, styles
 from xlab.plotting.figure import Figure, axis, line, plot, signed
 from xlab.ui.controls import Choice, Span
 from xlab.ui.page import Changes, Download, Frame, Page, Panel, Settings, View
@@ -170,7 +169,7 @@ class Training:
         )
 
         def figure() -> Figure:
-            result = nmse_curves(sweep, s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
+            result = sweep.figure(s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
             saw = (
                 f"L = {shown.scenario.paths}, L0 = {shown.scenario.far_paths}, "
                 f"{shown.scenario.distance[0]:g} to {shown.scenario.distance[1]:g} m and "

@@ -9,7 +9,7 @@ import numpy as np
 
 from xlab.checks import Array
 from xlab.figures.compression import Compressed
-from xlab.models.by_name import estimator
+from xlab.models.by_name import network as estimator
 from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
 from xlab.plotting.figure import FAINT, INK, Figure, axis, bars, line, plot
 from xlab.ui.page import Frame

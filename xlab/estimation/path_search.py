@@ -1,0 +1,201 @@
+"""NOMP's search for paths in one observation, in plain NumPy, on any system.
+
+Amplitudes are in units of σ. `newton.py` is a compiled version for the default system.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import scipy.fft
+
+from xlab.channels.polar import PolarGrid, aperture, ring_step
+from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V
+from xlab.checks import Array
+
+RING_PHASE = 2.4
+"""Between neighbouring rings, in radians at the array's ends."""
+USUAL_NEAREST = 900
+"""On a line, the usual search comes this near, in wavelengths: 9 m at 30 GHz."""
+MOST_PATHS = 32
+MOST_CELLS = 2**20
+"""Of rings × antennas × subcarriers."""
+PATIENCE = 3
+"""The search ends after this many paths in a row that made the fit no more convincing."""
+GRID_SHARE = 0.85
+"""The grid shows about this share of a path's energy, or more."""
+STEPS, LAST_STEPS = 1, 5
+"""Of refinement: after each new path, and at the end."""
+SETTLED = 10.0
+"""Refinement ends with a step that explains less than this many σ²."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look for paths: at the usual distances, or (`wide`) an aperture away or nearer."""
+
+    system: System
+    wide: bool
+
+    @cached_property
+    def curvatures(self) -> Array:
+        """cos²φ/r of each ring [1/m].
+
+        Where there would be too many, the usual search ends early and the wide one's rings spread.
+        """
+        system = self.system
+        size, usual = aperture(system), USUAL_NEAREST * system.wavelength
+        nearest = min(size, usual) if self.wide or system.grid[0] > 1 else max(1.7 * size, usual)
+        step = ring_step(system, RING_PHASE)
+        needed = round(1 / nearest / step) + 1
+        rings = min(needed, MOST_CELLS // (system.elements * system.subcarriers))
+        spread = (needed - rings) * np.linspace(0, 1, rings) ** 2 if self.wide else 0
+        return step * (np.arange(rings) + spread)
+
+    @cached_property
+    def grid(self) -> PolarGrid:
+        """Its directions are finer where each subcarrier has to read a different one."""
+        split_in_beams = self.system.bandwidth / self.system.carrier * max(self.system.grid)
+        return PolarGrid(self.system, self.curvatures, 4 if split_in_beams > 1 else 2)
+
+    @property
+    def greatest_inverse_distance(self) -> float:
+        """A fit may bring a path nearer than the rings, above all one that comes from the side."""
+        return (4 if self.wide else 1.5) / aperture(self.system)
+
+    @cached_property
+    def threshold(self) -> float:
+        """About the highest peak that pure noise has on the grid, in σ²."""
+        cells = len(self.curvatures) * self.system.elements * self.system.subcarriers
+        return float(np.log(cells)) + 1.0
+
+    @property
+    def price(self) -> float:
+        """What a path must explain, in σ². Each free parameter climbs a noise peak further."""
+        return self.threshold + len(self.system.visible) + 0.5
+
+    @property
+    def most_paths(self) -> int:
+        """With four numbers to fit for each, more paths would mostly fit the noise."""
+        return min(MOST_PATHS, max(1, min(self.system.elements, self.system.measurements) // 4))
+
+    @cached_property
+    def strides(self) -> Array:
+        """How far each visible parameter can move before a wave no longer resembles itself."""
+        system = self.system
+        rows, columns = system.grid
+        stride = {
+            U: 1 / (columns * system.spacing),
+            V: 1 / (rows * system.spacing),
+            INVERSE_DISTANCE: ring_step(system, 2 * np.pi),
+            DELAY: 1 / (system.bandwidth or 1),
+        }
+        return np.array([stride[column] for column in system.visible])
+
+
+search_for = lru_cache(8)(Search)
+
+
+class Fit:
+    """Some paths, with the gains that explain y best."""
+
+    def __init__(self, y: Array, system: System, geometry: Array) -> None:
+        self.y, self.geometry = y, geometry
+        self.waves = system.responses(geometry)  # paths × subcarriers × antennas
+        self.measured = system.combine(self.waves).reshape(len(geometry), y.size)
+        conjugate = self.measured.conj()
+        gram = conjugate @ self.measured.T
+        gram.flat[:: len(gram) + 1] *= 1 + 1e-5  # two paths may meet
+        self.gains = np.linalg.solve(gram, conjugate @ y.ravel())
+        self.residual = y - (self.gains @ self.measured).reshape(y.shape)
+        self.misfit = float(np.vdot(self.residual, self.residual).real)
+
+
+def detect(residual: Array, search: Search) -> tuple[Array, float]:
+    """The geometry of the grid's wave that explains most of the residual, and that energy."""
+    system, grid = search.system, search.grid
+    overlap = grid.correlate(system.spread(residual))  # subcarriers × rings × directions
+    delays = 2 * system.subcarriers
+    if system.subcarriers > 1:  # a delay turns the phase evenly over the band
+        overlap = scipy.fft.ifft(overlap, delays, axis=0, norm="forward")
+    explained = np.square(np.abs(overlap)) / grid.energies
+    delay, ring, direction = np.unravel_index([explained.argmax()], explained.shape)
+    geometry = grid.geometry(ring, direction)
+    geometry[:, DELAY] = delay / delays * system.subcarriers / (system.bandwidth or 1)
+    return _allowed(geometry, search), float(explained.max())
+
+
+def _allowed(geometry: Array, search: Search) -> Array:
+    """With distances in range, and directions that passed one end brought in at the other."""
+    inverse, direction = geometry[:, INVERSE_DISTANCE], geometry[:, : V + 1]
+    np.clip(inverse, 0, search.greatest_inverse_distance, out=inverse)
+    if np.abs(direction).max() > 1:
+        if search.system.spacing >= 0.5:  # directions 1/spacing apart are one plane wave
+            direction -= np.trunc(direction) / search.system.spacing
+        np.clip(direction, -1, 1, out=direction)
+    return geometry
+
+
+def refine(fit: Fit, search: Search, steps: int) -> Fit:
+    """Move all paths at once to fit y, by steps of Levenberg and Marquardt's method."""
+    system, paths, damping = search.system, len(fit.geometry), 1e-4
+    distance = system.visible.index(INVERSE_DISTANCE)
+    for _ in range(steps):
+        # The derivatives of A·h by each gain, and by one stride of each path's geometry.
+        turning = (1j * fit.gains[:, None] * search.strides).astype(np.complex64)
+        slopes = system.combine(fit.waves[:, None] * system.phase_slopes(fit.geometry, np.float32))
+        by_geometry = slopes.reshape(*turning.shape, -1) * turning[..., None]
+        pressing = fit.geometry[:, INVERSE_DISTANCE] <= 0  # a far path that wants to be farther
+        pressing &= np.vecdot(by_geometry[:, distance], fit.residual.ravel()).real < 0
+        by_geometry[pressing, distance] = 0
+        rows = [by_geometry.reshape(turning.size, -1), fit.measured, 1j * fit.measured]
+        jacobian = np.concatenate(rows).view(np.float32)
+
+        gradient = jacobian @ fit.residual.ravel().view(np.float32)
+        gram = (jacobian @ jacobian.T).astype(float)
+        diagonal = gram.ravel()[:: len(gram) + 1]
+        diagonal *= 1 + damping
+        diagonal[: turning.size] += 2  # keeps a weak path's step within about one stride
+        step = np.linalg.solve(gram, gradient)
+        moved = fit.geometry.copy()
+        moved[:, system.visible] += step[: turning.size].reshape(paths, -1) * search.strides
+        trial = Fit(fit.y, system, _allowed(moved, search))
+        if trial.misfit < fit.misfit:
+            fit, damping = trial, max(damping / 10, 1e-5)
+        else:
+            damping = max(damping * 10, 0.1)
+        if step @ gradient < SETTLED:  # what the step would explain if the waves moved linearly
+            break
+    return fit
+
+
+def _evidence(before: Fit, after: Fit, search: Search) -> float:
+    """The log-likelihood that the newest path adds.
+
+    That is the energy that it explains, in units of what is left at its delay: noise, or else
+    scattering too rich to fit, whose peaks are no more paths than those of noise are.
+    """
+    system = search.system
+    delay = np.exp(2j * np.pi * system.offsets * after.geometry[-1, DELAY])
+    left = np.square(np.abs(delay @ after.residual)).sum() / system.subcarriers
+    # Each path has fitted about two of the measurements.
+    spare = max(1, system.measurements - 2 * len(after.geometry) / system.subcarriers)
+    explained = max(0, before.misfit - after.misfit)
+    return float(spare * np.log1p(explained / max(left, spare))) if left > spare else explained
+
+
+def pursue(y: Array, search: Search) -> list[Fit]:
+    """The fits to subcarriers × measurements with no path, one path, and so on to the best."""
+    system = search.system
+    fits, scores = [Fit(y, system, np.zeros((0, 4)))], [0.0]
+    while len(fits) <= search.most_paths and len(fits) - np.argmax(scores) <= PATIENCE:
+        last = fits[-1]
+        geometry, explained = detect(last.residual, search)
+        if explained < GRID_SHARE * search.price:
+            break
+        fits.append(
+            refine(Fit(y, system, np.concatenate([last.geometry, geometry])), search, STEPS)
+        )
+        scores.append(scores[-1] + _evidence(last, fits[-1], search) - search.price)
+    *earlier, best = fits[: np.argmax(scores) + 1]
+    return [*earlier, refine(best, search, LAST_STEPS) if earlier else best]
