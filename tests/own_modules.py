@@ -18,7 +18,7 @@ class Convolving(nn.Module):
 
     def forward(self, y, noise_var):
         noise = self.body(torch.stack([y.real, y.imag], 1))
-        return y - noise_var**0.5 * torch.complex(noise[:, 0], noise[:, 1])
+        return y - noise_var**0.5 * (noise[:, 0] + 1j * noise[:, 1])
 
 
 class Dense(nn.Module):

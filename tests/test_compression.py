@@ -151,7 +151,7 @@ def relative_error(layer, compressed, inputs):
 
 
 def calibrated(network, inputs, count, bits=None):
-    fit = Calibration(network, lambda net: net(inputs), allocate(network, count), bits)
+    fit = Calibration(network, lambda net, _: net(inputs), allocate(network, count), bits)
     assert list(fit.steps())[-1] == 1
     fit.packed().restore(result := copy.deepcopy(network))
     assert fit.packed().keep.sum() == count

@@ -6,6 +6,7 @@ up for the errors of those before it. `fitting` does that for one layer.
 """
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,11 +20,13 @@ from xlab.compression.fitting import LayerFit, largest
 from xlab.compression.packing import Packed, pack
 from xlab.compression.pruning import as_real, kernels
 
-Feed = Callable[[nn.Module], object]
-"""Runs a network on the calibration inputs, the same ones at every call."""
+Feed = Callable[[nn.Module, int], object]
+"""Runs a network on so many lots of calibration inputs, the same ones at every call."""
 
 MOST_PLACES, MOST_VALUES = 2**14, 2**25
 """A layer is fitted at no more places than this, nor on more numbers."""
+PLACES_AN_INPUT, MOST_LOTS = 16, 50
+"""A dense layer is applied once to a sample, so it needs more lots than a convolution does."""
 
 
 def allocate(network: nn.Module, count: int) -> dict[str, int]:
@@ -64,12 +67,29 @@ class Calibration:
             weights[name].mul_(torch.from_numpy(self.keep[name]).view(weights[name].shape))
         for done, path in enumerate(places, 1):
             name, layer = _weight_of(path), self.network.get_submodule(path)
-            share = min(MOST_PLACES, MOST_VALUES / weights[name][0].numel()) / places[path]
-            inputs = _sampled(self.network, path, self.feed, _patches, share)
-            outputs = _sampled(self.original, path, self.feed, _outputs, share)
+            width = weights[name][0].numel()
+            most = min(MOST_PLACES, MOST_VALUES / width)
+            lots = min(MOST_LOTS, math.ceil(min(most, PLACES_AN_INPUT * width) / places[path]))
+            share = most / (lots * places[path])
+            inputs = self._sampled(self.network, path, _patches, lots, share)
+            outputs = self._sampled(self.original, path, _outputs, lots, share)
             fitted = _refit(layer, inputs, outputs, self.counts[name], self.bits)
             self.keep[name], self.ranges[name] = fitted
             yield done / len(places)
+
+    def _sampled(
+        self, network: nn.Module, path: str, view: Callable[..., Tensor], lots: int, share: float
+    ) -> Tensor:
+        """A `view` of what passes through a layer, at a fixed random share of its places."""
+        parts, rng = [], np.random.default_rng(0)
+
+        def collect(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+            rows = view(layer, inputs[0], output)
+            parts.append(rows[torch.from_numpy(rng.random(len(rows)) < share)])
+
+        with network.get_submodule(path).register_forward_hook(collect):
+            self.feed(network, lots)
+        return torch.cat(parts)
 
     def packed(self) -> Packed:
         """The result."""
@@ -119,25 +139,10 @@ def _places(network: nn.Module, feed: Feed) -> dict[str, int]:
         places[paths[layer]] = places.get(paths[layer], 0) + output.numel() // len(layer.weight)
 
     hooks = [layer.register_forward_hook(count) for layer in paths]
-    feed(network)
+    feed(network, 1)
     for hook in hooks:
         hook.remove()
     return places
-
-
-def _sampled(
-    network: nn.Module, path: str, feed: Feed, view: Callable[..., Tensor], share: float
-) -> Tensor:
-    """A `view` of what passes through a layer, at a fixed random share of its places."""
-    parts, rng = [], np.random.default_rng(0)
-
-    def collect(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
-        rows = view(layer, inputs[0], output)
-        parts.append(rows[torch.from_numpy(rng.random(len(rows)) < share)])
-
-    with network.get_submodule(path).register_forward_hook(collect):
-        feed(network)
-    return torch.cat(parts)
 
 
 def _patches(layer: Any, maps: Tensor, _: Tensor) -> Tensor:

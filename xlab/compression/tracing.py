@@ -28,6 +28,11 @@ class _InRealParts(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = function.__name__, kwargs or {}
+        if name in ("mul", "__mul__", "__rmul__") and isinstance(args[-1], complex):  # as in 1j * x
+            x, factor = args
+            x, y = (x.real, x.imag) if x.is_complex() else (x, torch.zeros_like(x))
+            a, b = factor.real, factor.imag
+            return torch.complex(x * a - y * b, x * b + y * a)
         if name not in LINEAR | PRODUCTS or not args:
             return function(*args, **kwargs)
         first, *rest = args

@@ -88,7 +88,9 @@ class Model:
         if self.record.get("recipe") == SCENARIO:
             words += [f"{key} {value}" for key, value in self.design.items()]
         if "tuning" in self.record or self.kappa > 0.005:
-            words += [f"κ = {round(self.kappa, 3):g}", f"b = {self.bits or 'float'}"]
+            within_a_weight = abs(round(self.kappa, 2) - self.kappa) * self.packed.keep.size <= 1
+            kappa = round(self.kappa, 2 if within_a_weight else 3)
+            words += [f"κ = {kappa:g}", f"b = {self.bits or 'float'}"]
             if self.bits:
                 plain = "channel" if self.packed.per_channel else "layer"
                 words.append(f"{self.record.get('quantiser', plain)} quantiser")

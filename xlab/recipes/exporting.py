@@ -118,14 +118,14 @@ def _estimator(model: Model, network: nn.Module, task: Any, antennas: int | None
         scenario = Scenario(antennas or model.record.get("antennas", 256))
         task = origin(model, scenario).task  # type: ignore[union-attr]
     trial = EstimatorTrial(task)
-    trained = max(y.shape[1] for y, _, _ in trial.batches)
-    if antennas not in (None, trained) or any(y.shape[1] != trained for y, _, _ in trial.batches):
+    trained = max(y.shape[1] for y, _, _ in trial.batches())
+    if antennas not in (None, trained) or any(y.shape[1] != trained for y, _, _ in trial.batches()):
         scenario = task.source if isinstance(task.source, Scenario) else Scenario()
         scenario = replace(scenario, antennas=trained if antennas is None else antennas)
         trial = EstimatorTrial(replace(task, source=scenario, held_out=None))
     trial.check(model)
     batches = []
-    for y, _, variances in trial.batches:  # from units of σ to those of the batch's first channel
+    for y, _, variances in trial.batches():  # from units of σ to those of the batch's first channel
         batches.append(_inputs(y * variances[0] ** 0.5, variances[0]))
 
     def score(session: Any) -> Score:

@@ -18,28 +18,32 @@ CALIBRATION, SCORING = 6, 7
 """Random streams that no training or sweep uses."""
 BATCH = 8
 """Channels that are drawn together, and may share their M or their SNR."""
+LOT = 96
+"""Channels to calibrate a convolution on."""
 
 
 class EstimatorTrial:
-    """96 channels over the training SNRs to calibrate on, and 256 at their median to score on."""
+    """Channels over the training SNRs to calibrate on, and 256 at their median to score on."""
 
     def __init__(self, task: Denoising) -> None:
         self.task, self.snr_db = task, float(np.median(task.snr_db))
+        self._drawn: list[tuple[Array, Array, Array]] = []
 
-    @cached_property
-    def batches(self) -> list[tuple[Array, Array, Array]]:
+    def batches(self, lots: int = 1) -> list[tuple[Array, Array, Array]]:
         """y/σ, h/σ and σ² of each batch to calibrate on."""
-        rng = np.random.default_rng([CALIBRATION, 0])
-        return [self.task.draw(BATCH, rng) for _ in range(96 // BATCH)]
+        count = lots * LOT // BATCH
+        for index in range(len(self._drawn), count):
+            self._drawn.append(self.task.draw(BATCH, np.random.default_rng([CALIBRATION, index])))
+        return self._drawn[:count]
 
     def check(self, model: Any) -> None:
         """Refuse, in plain words, a module that cannot run on these channels."""
         model(self._held_out[0][0][:2], noise_variance(self.snr_db))
 
     @torch.no_grad()
-    def feed(self, network: nn.Module) -> None:
+    def feed(self, network: nn.Module, lots: int) -> None:
         """Run a network on the channels to calibrate on."""
-        for y, _, noise_var in self.batches:
+        for y, _, noise_var in self.batches(lots):
             self.task.estimate(network, torch.from_numpy(y), noise_var)
 
     @cached_property
@@ -73,8 +77,8 @@ class IdentifierTrial:
     def check(self, model: Any) -> None:
         """Identifiers are xlab's own, so they run."""
 
-    def feed(self, network: nn.Module) -> None:
-        """Run a network on the samples to calibrate on."""
+    def feed(self, network: nn.Module, lots: int) -> None:
+        """Run a network on the samples to calibrate on. There is only one lot of them."""
         logits(network, self.features)
 
     @cached_property
