@@ -54,7 +54,14 @@ def rounding():
             for quantiser, scored in (("channel", False), ("calibrated", True))
         )
         size = len(small.file_bytes)
-        yield f"{kappa:g}", bits, nmse(plain), nmse(small), f"{size:,}", f"{4 * 262_914 / size:.1f}×"
+        yield (
+            f"{kappa:g}",
+            bits,
+            nmse(plain),
+            nmse(small),
+            f"{size:,}",
+            f"{4 * 262_914 / size:.1f}×",
+        )
 
 
 def exported():
@@ -78,6 +85,8 @@ def exported():
 
 if __name__ == "__main__":
     table(["NMSE (dB), b = 8", "κ", "bare rule", "calibrated", "fine-tuned", "seconds"], pruning())
-    table(["Accuracy (%), b = 8", "κ", "before", "bare rule", "calibrated", "seconds"], identifiers())
+    table(
+        ["Accuracy (%), b = 8", "κ", "before", "bare rule", "calibrated", "seconds"], identifiers()
+    )
     table(["κ", "b", "channel (dB)", "calibrated (dB)", "bytes", "smaller"], rounding())
     table(["ONNX", "bits", "NMSE (dB)", "kB", "ms, one channel", "ms, each of 200"], exported())

@@ -119,6 +119,16 @@ def test_a_model_is_tuned_on_the_scenario_that_it_was_trained_on(tmp_path):
         finished(replace(recipe, plan=Plan(2, 4, 1e-3))).save(path)
 
 
+def test_a_band_trains_a_denoiser_on_its_subcarriers():
+    band = {"antennas": 32, "bandwidth": 1e9, "subcarriers": 3}
+    system = xlab.System(**band, combiner=xlab.combiner(32, 4, 2, seed=0))
+    model = xlab.train("polarnet", 0.01, system=system, rician_db=6)
+    source = tuning_recipe(xlab.load(model.file_bytes)).task.source
+    assert source == xlab.Scenario(system=xlab.System(**band), rician_db=6)
+    with pytest.raises(xlab.InputError, match="planar"):
+        xlab.train("polarnet", 0.01, system=xlab.System((4, 4)))
+
+
 def test_held_out_channels_are_never_trained_on():
     channels = np.diag(np.arange(21.0))  # the first is a blocked user
     task = scenario_recipe("polarnet", 1, channels, 10, 0).task

@@ -55,6 +55,7 @@ def train(
 ) -> None:
     """Train a network. Ctrl-C stops it, and the same command resumes it."""
     from xlab import checks
+    from xlab.models.catalogue import IDENTIFIERS
     from xlab.storage.files import check_output
 
     check_output(output, channels, model, _code(network))
@@ -64,6 +65,8 @@ def train(
         raise checks.InputError("--snr-db goes with --preset paper; the fast one covers every SNR")
     if network and not channels:
         raise checks.InputError("--network is for fine-tuning a model file; give --data too")
+    if channels and not labels and model in IDENTIFIERS:
+        raise checks.InputError(f"{model} is an identifier; give --labels with --data")
     data = _data(channels, labels, variable, transpose, antenna_axis)
     from xlab.recipes.estimators import paper_recipe
     from xlab.recipes.labelled import labelled_recipe

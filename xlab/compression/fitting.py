@@ -6,7 +6,7 @@ With inputs X (places × inputs) and wanted outputs Y (places × outputs), the w
 
 where W₀ is the trained layer. For one row w, that is (w − ŵ)·H·(w − ŵ)ᵀ and a constant, with
 H = XᵀX/places + λ·I and ŵ the best row. The mask comes from ADMM (Boža, 2024), and the rounding
-follows GPTQ (Frantar et al., 2023).
+follows GPTQ (Frantar et al., 2022).
 """
 
 import numpy as np

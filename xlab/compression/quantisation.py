@@ -1,7 +1,7 @@
 """Uniform affine quantisation (equations 12 to 15 of the XLCNet paper).
 
-The paper gives each layer one range. A range for each output channel costs four bytes a channel
-and stops one large kernel from coarsening the rest.
+The paper gives each layer one range. A range for each output channel (Krishnamoorthi, 2018)
+costs four bytes a channel and stops one large kernel from coarsening the rest.
 """
 
 import numpy as np

@@ -82,12 +82,17 @@ def named(name: str, design: Mapping[str, Any] | None = None) -> Architecture:
     return _named(checks.choice("network", name, NETWORKS), text)
 
 
+def design_keywords(name: str) -> list[str]:
+    """What a `design` may set for a network of the catalogue."""
+    return list(signature(resolve_name(NETWORKS[name].source)).parameters)
+
+
 @lru_cache(32)
 def _named(name: str, design_json: str) -> Architecture:
     design = json.loads(design_json)
     if design:
-        allowed = signature(resolve_name(NETWORKS[name].source)).parameters
-        if not design.keys() <= allowed.keys():
+        allowed = design_keywords(name)
+        if not design.keys() <= set(allowed):
             takes = f"some of {', '.join(allowed)}" if allowed else "empty"
             raise checks.refusal("design", f"{takes} for {name}", design)
         with torch.device("meta"):  # shapes alone, so a design that is too large costs nothing

@@ -23,6 +23,14 @@ class Source(Protocol):
     def draw(self, count: int, seed: np.random.Generator, /) -> Array: ...
 
 
+def one_row_each(source: Source, count: int, rng: np.random.Generator) -> Array:
+    """count × antennas. A denoiser sees a row of antennas, so a band gives a random subcarrier."""
+    channels = source.draw(count, rng)
+    if channels.ndim == 3:
+        return channels[np.arange(count), rng.integers(channels.shape[1], size=count)]
+    return channels
+
+
 @dataclass(frozen=True)
 class Mixture:
     """Channels of every kind, so that a network leans on no one size, richness or distance."""
@@ -114,7 +122,7 @@ class Denoising:
             share[:] = rng.random()
         snr_db = np.interp(share, np.linspace(0, 1, len(self.snr_db)), self.snr_db)
         noise_var = (10 ** (-snr_db / 10)).astype(np.float32)
-        channels = self.source.draw(count, rng) / np.sqrt(noise_var)[:, None]
+        channels = one_row_each(self.source, count, rng) / np.sqrt(noise_var)[:, None]
         return channels + white_noise(channels.shape, rng), channels, noise_var
 
     @cached_property

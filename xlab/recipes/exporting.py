@@ -68,6 +68,8 @@ def export(
     """See `Model.export`."""
     if bits not in (None, 8):
         raise checks.refusal("bits", "8, or left out for float32", bits)
+    if antennas is not None:
+        antennas = checks.integer("antennas", antennas, 2, checks.MAX_ANTENNAS)
     check_output(path)
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise InputError("export needs more packages: pip install onnx onnxruntime onnxscript")
@@ -121,7 +123,7 @@ def _estimator(model: Model, network: nn.Module, task: Any, antennas: int | None
     trained = max(y.shape[1] for y, _, _ in trial.batches())
     if antennas not in (None, trained) or any(y.shape[1] != trained for y, _, _ in trial.batches()):
         scenario = task.source if isinstance(task.source, Scenario) else Scenario()
-        scenario = replace(scenario, antennas=trained if antennas is None else antennas)
+        scenario = replace(scenario, system=None, antennas=antennas or trained)
         trial = EstimatorTrial(replace(task, source=scenario, held_out=None))
     trial.check(model)
     batches = []

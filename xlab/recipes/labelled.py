@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from xlab import checks
 from xlab.checks import Argument, Array, InputError
 from xlab.identification.eigen import csi_array, unit_power
-from xlab.models.architecture import named
+from xlab.models.architecture import design_keywords, named
+from xlab.models.catalogue import NETWORKS
 from xlab.models.model import OWN_DATA
 from xlab.recipes.denoising import epoch_rows
 from xlab.recipes.run import Recipe
@@ -111,6 +112,9 @@ class Labelled:
 
 def labelled_recipe(base: Recipe, csi: ArrayLike, labels: ArrayLike) -> Recipe:
     """`base`'s network, built for this shape and these classes, from random weights."""
+    if not {"shape", "classes"} <= set(design_keywords(base.network)):
+        able = ", ".join(name for name in NETWORKS if "classes" in design_keywords(name))
+        raise InputError(f"{base.network} is not built for other classes; these are: {able}")
     samples, names = csi_array(csi, None), class_names(labels)[0]
     if len(names) < 2:
         raise checks.refusal("labels", "of at least two classes", names)

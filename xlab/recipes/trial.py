@@ -12,7 +12,7 @@ from xlab.checks import Array
 from xlab.estimation.metrics import energy
 from xlab.models.model import Model
 from xlab.models.score import Score
-from xlab.recipes.denoising import Denoising
+from xlab.recipes.denoising import Denoising, one_row_each
 
 CALIBRATION, SCORING = 6, 7
 """Random streams that no training or sweep uses."""
@@ -49,7 +49,7 @@ class EstimatorTrial:
     @cached_property
     def _held_out(self) -> list[tuple[Array, Array]]:
         rng, source = np.random.default_rng([SCORING, 0]), self.task.held_out or self.task.source
-        channels = [source.draw(16, rng) for _ in range(16)]
+        channels = [one_row_each(source, 16, rng) for _ in range(16)]
         return [(observe(h, self.snr_db, rng), h) for h in channels]
 
     def measure(self, model: Any) -> float:

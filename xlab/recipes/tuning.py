@@ -11,7 +11,8 @@ from rich.progress import Progress
 from torch import nn
 
 from xlab import checks
-from xlab.channels.hybrid import Scenario
+from xlab.channels.hybrid import SCENARIO_FIELDS, Scenario
+from xlab.channels.system import System
 from xlab.checks import Argument, InputError
 from xlab.models.catalogue import ESTIMATORS, NETWORKS
 from xlab.models.estimator_model import NetworkEstimator
@@ -34,24 +35,36 @@ def _on(recipe: Recipe, channels: Channels, snr_db: Any = None) -> Recipe:
     task, notes = recipe.task, dict[str, Any]()
     assert isinstance(task, Denoising)
     if snr_db is not None:
-        if np.shape(snr_db) not in ((), (2,)):
-            raise checks.refusal("snr_db", "one SNR, or (lowest, highest)", snr_db)
-        low, high = np.broadcast_to(snr_db, 2).tolist()
-        low = checks.number("the lowest SNR", low, -30, 60, "dB")
-        notes["snr_db"] = low, checks.number("the highest SNR", high, low, 60, "dB")
+        ends = (snr_db, snr_db) if np.ndim(snr_db) == 0 else snr_db
+        notes["snr_db"] = checks.interval("snr_db", ends, -30, 60, "dB")
         task = replace(task, snr_db=notes["snr_db"])
     if isinstance(channels, Scenario):
-        notes["scenario"] = _changed_fields(channels)
+        if "planar array" in channels.receiver.features:
+            raise InputError("a denoiser trains on a line of antennas, and not on a planar array")
+        notes["scenario"] = _keywords(channels)
         return replace(recipe, name=SCENARIO, task=replace(task, source=channels), notes=notes)
     source, held_out = Recorded.split(channels)
     task, notes["antennas"] = replace(task, source=source, held_out=held_out), source.rows.shape[1]
     return replace(recipe, name=OWN_DATA, task=task, notes=notes)
 
 
-def _changed_fields(scenario: Scenario) -> dict[str, Any]:
-    """The keywords that make this scenario again."""
-    values = {field.name: getattr(scenario, field.name) for field in fields(scenario)}
-    return {name: value for name, value in values.items() if value != getattr(Scenario(), name)}
+def _keywords(settings: Scenario | System) -> dict[str, Any]:
+    """For the record: the fields that are not the defaults. A denoiser never sees the combiner."""
+    values = {
+        field.name: getattr(settings, field.name)
+        for field in fields(settings)
+        if field.name != "combiner" and getattr(settings, field.name) != field.default
+    }
+    return values | {"system": _keywords(values["system"])} if "system" in values else values
+
+
+def _recorded(keywords: Any) -> Scenario:
+    """The inverse of `_keywords`."""
+    try:
+        system = System(**keywords["system"]) if "system" in keywords else None
+        return Scenario(**keywords | {"system": system})
+    except TypeError as error:
+        raise InputError(f"the model's scenario cannot be read ({error}); upgrade xlab") from error
 
 
 def _base(model: Model) -> Recipe:
@@ -108,7 +121,7 @@ def origin(
     elif channels is not None:
         return _on(base, channels, record.get("snr_db"))
     elif "scenario" in record:
-        return _on(base, _scenario(record["scenario"]), record.get("snr_db"))
+        return _on(base, _recorded(record["scenario"]), record.get("snr_db"))
     if model.task:
         notes = {key: value for key, value in record.items() if key in ("snr_db", "antennas")}
         return replace(base, name=name, task=model.task, notes=notes)
@@ -143,12 +156,6 @@ def tuning_recipe(
     return Recipe(recipe.name, model.name, recipe.task, plan, 1, start, kappa, notes=recipe.notes)
 
 
-def _scenario(keywords: Mapping[str, Any]) -> Scenario:
-    for keyword in keywords:
-        checks.choice("a scenario's keyword", keyword, [field.name for field in fields(Scenario)])
-    return Scenario(**keywords)
-
-
 def train(
     network: str | Model | nn.Module,
     seconds: float = 10.0,
@@ -169,7 +176,8 @@ def train(
     """
     if channels is not None and scenario:
         raise InputError("give ", Argument("channels"), f" or {', '.join(scenario)}, not both")
-    channels = _scenario(scenario) if channels is None else channels
+    checks.keywords(scenario, SCENARIO_FIELDS)
+    channels = Scenario(**scenario) if channels is None else channels
     recipe = scenario_recipe(network, seconds, channels, snr_db, seed, design, rate)
     run, console = Run(recipe), Console(stderr=True)
     trial = trial_of(recipe.task, model := run.model())
