@@ -1,4 +1,4 @@
-"""The figures of docs/networks.md. Times are the processor's, on one thread. About three minutes."""
+"""The figures of docs/networks.md. Times are the processor's, on one thread. It takes minutes."""
 
 import tempfile
 import time
