@@ -21,7 +21,7 @@ dependencies:
   - rich>=13
   - safetensors>=0.4
   - scipy>=1.15
-  - typer>=0.16
+  - typer>=0.21.1
   - voila>=0.5.11,<0.6
   - pip
   - pip:

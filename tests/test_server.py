@@ -51,7 +51,8 @@ def classroom(tmp_path):
     )
     long = tmp_path / ("T" * 48)
     long.mkdir()
-    places = {"TMPDIR": str(long), "HOME": str(tmp_path / "classroom.py")}
+    (tmp_path / "home").symlink_to(tmp_path / "nowhere")  # permissions would not stop root
+    places = {"TMPDIR": str(long), "HOME": str(tmp_path / "home")}
     with server("classroom", "serve", "--kernels=2", cwd=tmp_path, **places) as process:
         process.address = process.stdout.readline().removeprefix("Hand out this address: ").strip()
         process.query = process.address.partition("?")[2]

@@ -1,6 +1,7 @@
 """The shipped notebooks, and a user's own copies of them in JupyterLab."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from xlab.storage.files import replacing
@@ -31,6 +32,12 @@ def prefer_this_python() -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
 
 
+def keep_state_in(folder: str) -> None:
+    """Jupyter fails unless it can write its settings and secrets, by default at home."""
+    for variable in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"):
+        os.environ[variable] = str(Path(folder, variable.lower()))
+
+
 def open_lab(folder: Path, port: int, browser: bool) -> None:
     """Run JupyterLab on loopback until it is stopped."""
     prefer_this_python()
@@ -46,4 +53,7 @@ def open_lab(folder: Path, port: int, browser: bool) -> None:
         "LabApp.news_url": None,  # these two would call the internet
         "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
     }
-    LabApp.launch_instance([f"--{key}={value}" for key, value in options.items()])
+    with tempfile.TemporaryDirectory(prefix="xlab-", ignore_cleanup_errors=True) as scratch:
+        if not os.access(Path.home(), os.W_OK):
+            keep_state_in(scratch)
+        LabApp.launch_instance([f"--{key}={value}" for key, value in options.items()])

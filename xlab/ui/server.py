@@ -148,12 +148,11 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="xlab-", ignore_cleanup_errors=True) as folder:
         pages = Path(folder) / "pages"
         notebooks.copy_to(pages)
+        notebooks.keep_state_in(folder)
         paths = [str(Path(__file__).with_name("share")), os.environ.get("JUPYTER_PATH")]
         os.environ.update(
             {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")},
             JUPYTER_PATH=os.pathsep.join(filter(None, paths)),
-            JUPYTER_DATA_DIR=folder,  # these two are otherwise at home, which may be read-only
-            IPYTHONDIR=folder,
             TMPDIR=folder,  # visitors' uploads go when the server does
             XLAB_TOKEN=token,
             XLAB_TRAINERS=str(max(1, (os.cpu_count() or 1) // 2) if trainers is None else trainers),
