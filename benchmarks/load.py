@@ -42,7 +42,7 @@ if __name__ == "__main__":
         int(value) for value in [*sys.argv[1:], *["30", "300"][len(sys.argv) - 1 :]]
     )
     with server("xlab", "serve") as lab, chromium() as browser:
-        time.sleep(30)
+        time.sleep(75)  # until every page has its spare kernel
         idle, tabs, repaints = sum(megabytes(lab)), [], []
         for name, label, _ in (PAGES[index % 5] for index in range(sessions)):
             tab = Tab(browser, f"{lab.url}/voila/render/{name}")

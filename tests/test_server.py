@@ -1,9 +1,12 @@
 """What `xlab serve` offers a visitor, and what it does not."""
 
+import asyncio
 import socket
 import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import psutil
@@ -149,6 +152,32 @@ def test_a_full_lab_says_so_and_a_page_that_is_left_frees_its_kernel(browser, cl
         impatient = running(classroom) - before
     assert impatient
     wait_for(lambda: not running(classroom) & impatient)
+
+
+def test_a_kernel_waits_three_minutes_for_a_page_that_is_still_loading(monkeypatch):
+    clock, culled = SimpleNamespace(monotonic=lambda: 0), []
+    monkeypatch.setattr(kernels, "time", clock)
+    manager = kernels.Kernels(cull_idle_timeout=CULL_SECONDS)
+    monkeypatch.setattr(manager, "shutdown_kernel", culled.append)
+    for name in ("loading", "came and went"):
+        manager._kernels[name] = SimpleNamespace(
+            last_activity=datetime(2000, 1, 1, tzinfo=UTC),
+            execution_state="idle",
+            kernel_name="python3",
+            kernel_spec=SimpleNamespace(metadata={}),
+        )
+    manager.notify_connect("came and went")
+
+    def culled_at(seconds):
+        clock.monotonic = lambda: seconds
+        culled.clear()
+        with ThreadPoolExecutor() as pool:  # Playwright may have a loop running in this thread
+            pool.submit(asyncio.run, manager.cull_kernels()).result()
+        return culled
+
+    assert culled_at(10) == ["came and went"]
+    assert culled_at(180) == ["came and went"]
+    assert culled_at(200) == ["loading", "came and went"]
 
 
 @pytest.mark.parametrize(
