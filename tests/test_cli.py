@@ -26,6 +26,17 @@ def test_generate_then_estimate(run):
     assert xlab.nmse_db(np.load("out.npy"), data["h"]) <= -20
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["--antennas 64 --pilots 8 --subcarriers 3 --bandwidth 1e9", "--antennas 8x8 --count 1"],
+)
+def test_a_generated_system_needs_no_options(run, options):
+    run(f"generate hybrid -o set.mat --count 6 --paths 2 {options}")
+    printed = run("estimate set.mat -o out.npy --truth-variable h")
+    assert ("homp" in printed) == ("8x8" not in options)  # it does not suit a planar array
+    assert xlab.nmse_db(np.load("out.npy"), scipy.io.loadmat("set.mat")["h"], pooled=True) < -15
+
+
 def test_names_inside_a_file_stay_text(run):
     np.savez("a.npz", **{"\x1b[31m[bold]\nname": np.ones(4, complex), "b": np.ones(4, complex)})
     message = run("estimate a.npz -o out.npy", fails=True)

@@ -58,7 +58,7 @@ def test_every_layout_gives_the_same_estimate(tmp_path, name, layout, options):
         ({"Hr": Y.real, "Hi": Y.imag, "pos": POSITIONS}, None),
         ({"y_Imag": Y.imag, "y_Real": Y.real}, None),
         ({"a": Y.real, "b": Y.imag}, "a, b"),
-        ({"h": H, "y": Y, "settings": '{"seed": 0}'}, None),
+        ({"h": H, "y": Y, "settings": '{"count": 40, "snr_db": 10, "seed": 0}'}, None),
     ],
 )
 def test_what_matlab_users_save(tmp_path, write, arrays, variable):

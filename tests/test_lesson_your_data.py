@@ -51,6 +51,19 @@ def test_errors_use_the_pages_words_and_the_users_file_name():
     assert not page.figure("report", settings, antenna_axis="−1", snr_db="10").error
 
 
+def test_a_combiner_a_band_and_a_planar_array():
+    matrix = xlab.combiner(64, pilots=8, seed=0)
+    system = xlab.System((4, 16), bandwidth=1e9, subcarriers=3, combiner=matrix)
+    h = xlab.hybrid_channel(2, paths=2, system=system, seed=0)
+    page = page_of("your_data")
+    typed = {"antennas": "4 x 16", "bandwidth": "1e9", "subcarrier_axis": "1", "view": "system"}
+    settings = upload(page, page.settings(**typed), "combiner", A=matrix)
+    settings = upload(page, settings, "data", y=system.observe(h, 10, seed=1), noise_var=0.1)
+    assert "middle subcarrier" in page.figure("channel", settings).note
+    estimate = np.load(io.BytesIO(page.buttons["Download"](settings).content))
+    assert xlab.nmse_db(estimate, h, pooled=True) < -15
+
+
 @pytest.mark.xdist_group("browser")
 def test_a_large_upload_is_denoised_after_one_click(visit):
     h = xlab.hybrid_channel(2800, paths=4, seed=0).astype(complex)

@@ -26,6 +26,29 @@ def estimate(
     variable: VariableName = None,
     transpose: Transpose = False,
     antenna_axis: AntennaAxis = None,
+    subcarrier_axis: Annotated[
+        int | None, Option(help="The axis of a band's subcarriers, to estimate them together.")
+    ] = None,
+    antennas: Annotated[
+        str | None, Option(help="A planar array's rows x columns, as 16x16.  [default: a line]")
+    ] = None,
+    wavelength: Annotated[
+        float | None, Option(help="λ at the carrier, in metres.  [default: 0.01]")
+    ] = None,
+    spacing: Annotated[
+        float | None, Option(help="Between antennas, in wavelengths.  [default: 0.5]")
+    ] = None,
+    bandwidth: Annotated[float | None, Option(help="Of the whole band, in Hz.")] = None,
+    combiner: Annotated[
+        str | None,
+        Option(
+            help="A in y = A·h + z, outputs × antennas: a variable of FILE, or another file.  "
+            "[default: the file's combiner]"
+        ),
+    ] = None,
+    combiner_variable: Annotated[
+        str | None, Option(help="Its variable, if that other file has several.")
+    ] = None,
     truth: Annotated[
         Path | None, Option(help="The true channels; prints each method's NMSE.")
     ] = None,
@@ -33,7 +56,7 @@ def estimate(
         str | None, Option(help="Their variable, in --truth or else in FILE.")
     ] = None,
 ) -> None:
-    """Denoise the channels in a file. Rows are channels and columns are antennas."""
+    """Estimate the channels in a file. By default, rows are channels and columns antennas."""
     from xlab.userdata.estimate import estimate_file
 
     with progress_bar("Estimating") as show:
@@ -46,6 +69,13 @@ def estimate(
             variable=variable,
             transpose=transpose,
             antenna_axis=antenna_axis,
+            subcarrier_axis=subcarrier_axis,
+            antennas=antennas,
+            wavelength=wavelength,
+            spacing=spacing,
+            bandwidth=bandwidth,
+            combiner=combiner,
+            combiner_variable=combiner_variable,
             truth=truth,
             truth_variable=truth_variable,
             progress=show,

@@ -67,9 +67,12 @@ class Samples:
         parts = "" if self.parts is None else f", real and imaginary parts on axis {self.parts}"
         return f"{checks.brief(self.name)} ({self.variable}{parts})"
 
-    def chunks(self) -> Iterator[tuple[Index, Array]]:
-        """Where each chunk is in the file, and its finite complex values: samples × `sample`."""
-        steps, room = {}, CHUNK_NUMBERS // math.prod(self.sample)
+    def chunks(self, most: int = CHUNK_NUMBERS) -> Iterator[tuple[Index, Array]]:
+        """Where each chunk is in the file, and its finite complex values: samples × `sample`.
+
+        A chunk has `most` samples, or fewer if they are large.
+        """
+        steps, room = {}, min(most, CHUNK_NUMBERS // math.prod(self.sample))
         for axis in reversed(self.counting_axes):
             steps[axis] = max(1, room)
             room //= self.variable.shape[axis]

@@ -71,4 +71,5 @@ def settings(variables: Variables) -> dict[str, Any]:
         found = json.loads("".join(variables["settings"].read(...).flat))
     except ValueError:
         return {}
-    return found if isinstance(found, dict) and "seed" in found else {}
+    ours = isinstance(found, dict) and found.keys() >= {"count", "snr_db", "seed"}
+    return found if ours and isinstance(found.get("system", {}), dict) else {}

@@ -1,5 +1,7 @@
 """Estimating the channels in a user's file."""
 
+import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,16 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xlab import checks
+from xlab.channels.system import System
 from xlab.checks import Array, InputError
-from xlab.estimation.metrics import energy, nmse_db
-from xlab.estimation.noise_level import lumpiness
-from xlab.models.by_name import named_or_loaded
+from xlab.estimation.base import Estimator
+from xlab.estimation.least_squares import LeastSquares
+from xlab.estimation.metrics import nmse_db
+from xlab.estimation.noise_level import lumpiness, mean_power
+from xlab.models.by_name import estimator, named_or_loaded
 from xlab.models.catalogue import ESTIMATORS
 from xlab.storage.arrays import open_arrays, suffix, writing
 from xlab.storage.files import PathLike, check_output
-from xlab.storage.samples import pick
-from xlab.storage.variable import settings
-from xlab.userdata.layout import over_antennas
+from xlab.storage.samples import Samples, pick
+from xlab.userdata.layout import described, observations
 from xlab.userdata.noise import Survey, channel_noise, span
 
 COMPARED = 1000
@@ -30,12 +35,13 @@ class Estimated:
     """What `estimate_file` read and did."""
 
     read: str
+    system: System
     noise_vars: Array
     """σ² of each channel; 0 for one that was left as it came."""
     noise_origin: str
     snr_db: float
     observed: Array
-    """The first channel that is not all zeros, as it came."""
+    """The first channel that is not all zeros, as it came; behind a combiner, its LS estimate."""
     estimate: Array
     """Its estimate."""
     notes: list[str]
@@ -56,7 +62,7 @@ class Estimated:
         return [self.read, f"{level}; SNR {self.snr_db:.1f} dB.", *self.notes]
 
     def table(self) -> list[list[Any]]:
-        """Each method's NMSE. LMMSE and HOMP are told the paper's scenario."""
+        """Each method's NMSE. Those that need a scenario are given the XLCNet paper's."""
         head = ["method", f"NMSE (dB) on {_channels(self.compared)}"]
         return [head, *([name, round(value, 2)] for name, value in self.nmse_db.items())]
 
@@ -71,105 +77,147 @@ def estimate_file(
     variable: str | None = None,
     transpose: bool = False,
     antenna_axis: int | None = None,
+    subcarrier_axis: int | None = None,
+    antennas: int | tuple[int, int] | str | None = None,
+    wavelength: float | None = None,
+    spacing: float | None = None,
+    bandwidth: float | None = None,
+    combiner: ArrayLike | PathLike | None = None,
+    combiner_variable: str | None = None,
     truth: PathLike | None = None,
     truth_variable: str | None = None,
     progress: Progress = lambda share: None,
 ) -> Estimated:
-    """Denoise the channels in `path` into `output`, which keeps their shape, precision and scale.
+    """Estimate the channels in `path` into `output`, which keeps their layout, precision and scale.
 
     `method` is an estimator's name or a model file. The noise is the file's own `noise_var`, unless
     `snr_db` or `noise_var` is given: a number, one for each channel, a variable's name, or "auto"
-    to find it from the data. With the true channels (a `truth` file, a `truth_variable`, or both),
-    every method is scored too.
+    to find it from the data. `antennas` to `combiner` are those of `System`, and a generated file
+    has its own. With the true channels (a `truth` file, a `truth_variable`, or both), every method
+    is scored too.
     """
-    check_output(output, path, truth, method)
+    combiner_file = combiner if isinstance(combiner, str | os.PathLike) else None
+    check_output(output, path, truth, method, combiner_file)
     suffix(output, (".npy", ".mat"))
-    chosen = named_or_loaded(method, ESTIMATORS)
     with open_arrays(path) as variables:
-        found = pick(variables, variable, "channels × antennas", generated="y")
-        if settings(variables) and antenna_axis is None and not transpose:
-            antenna_axis = -1
-        samples = over_antennas(found, antenna_axis, transpose)
-        survey = Survey.of(samples)
+        samples, system = observations(
+            variables,
+            variable,
+            transpose,
+            antenna_axis,
+            subcarrier_axis,
+            combiner,
+            combiner_variable,
+            antennas=antennas,
+            wavelength=wavelength,
+            spacing=spacing,
+            bandwidth=bandwidth,
+        )
+        shape = samples.stored_shape(system.channel_shape)
+        checks.fits("the estimate", (len(samples), *system.channel_shape))
+        chosen, survey = _built(method, system), Survey.of(samples, system)
         levels, origin = channel_noise(survey, variables, noise_var, snr_db)
         levels = np.where(survey.live, levels, 0)
 
-        rows = np.flatnonzero(survey.live)[:COMPARED]
-        first = samples.take(rows)
+        rows, true = np.flatnonzero(survey.live)[: _batch(system)], None
+        if truth or truth_variable:
+            rows, true = _true_channels(truth or path, truth_variable, survey)
+        y = samples.take(rows)
         result = Estimated(
-            f"Read {samples} as {_channels(len(samples))} of {samples.sample[0]} antennas.",
+            f"Read {samples} as {_channels(len(samples))} of {described(system)}.",
+            system,
             levels,
             origin,
-            _snr_db(survey.power, levels),
-            first[0],
-            _estimate(chosen, first[:1], levels[rows[:1]])[0],
-            _notes(survey, levels, first),
+            _snr_db(survey, levels),
+            LeastSquares(system)(y[0], levels[rows[0]]),
+            _estimate(chosen, system, y[:1], levels[rows[:1]])[0],
+            _notes(survey, levels, y),
         )
-        if truth or truth_variable:
-            rows, channels = _true_channels(truth or path, truth_variable, survey)
-            y = samples.take(rows)
-            result.observed, result.truth, result.compared = y[0], channels[0], len(rows)
-            result.estimate = _estimate(chosen, y[:1], levels[rows[:1]])[0]
-            others = [name for name, row in ESTIMATORS.items() if row.on_files]
-            for name in dict.fromkeys([*others, str(method)]):
-                estimate = _estimate(named_or_loaded(name, ESTIMATORS), y, levels[rows])
-                result.nmse_db[name] = nmse_db(estimate, channels)
+        if true is not None:
+            result.truth, result.compared = true[0], len(true)
+            suited = [n for n, r in ESTIMATORS.items() if r.on_files and r.suits >= system.features]
+            for name in dict.fromkeys([*suited, str(method)]):
+                estimate = _estimate(_built(name, system), system, y, levels[rows])
+                result.nmse_db[name] = nmse_db(estimate, true, system=system)
 
-        done, dtype = 0, first.dtype if samples.parts is None else first.real.dtype
-        with writing(output, "estimate", samples.variable.shape, dtype) as write:
-            for index, y in samples.chunks():
-                estimate = _estimate(chosen, y, levels[done : done + len(y)])
+        done, dtype = 0, y.dtype if samples.parts is None else y.real.dtype
+        with writing(output, "estimate", shape, dtype) as write:
+            for index, y in samples.chunks(_batch(system)):
+                estimate = _estimate(chosen, system, y, levels[done : done + len(y)])
                 write(index, samples.as_stored(index, estimate))
                 done += len(y)
                 progress(done / len(samples))
     return result
 
 
-def _estimate(estimator: Any, y: Array, levels: Array) -> Array:
+def _built(method: PathLike, system: System) -> Estimator:
+    """The estimator of that name, or from that model file."""
+    name = str(method) if method in ESTIMATORS else named_or_loaded(method, ESTIMATORS)
+    return estimator(name, system=system)
+
+
+def _batch(system: System) -> int:
+    """How many channels to take at a time. Methods are far slower on all but a plain line."""
+    numbers = 2**15 if system.features else 2**18
+    return max(1, numbers // math.prod(system.channel_shape))
+
+
+def _estimate(method: Estimator, system: System, y: Array, levels: Array) -> Array:
     """A method that finds no path in a channel may answer zero, which points no beam anywhere.
 
-    Such a channel is scaled down instead, by the Wiener gain for a signal too weak to be seen.
+    Such a channel gets its LS estimate instead, times the Wiener gain of a signal too weak to see.
     """
-    estimate: Array = estimator(y, levels)
-    wiped = energy(estimate) < 1e-6 * energy(y)
-    estimate[wiped] = y[wiped] / (1 + y.shape[-1] ** 0.5)
+    estimate = method(y, levels)
+    wiped = mean_power(system.combine(estimate)) < 1e-6 * mean_power(y)
+    if wiped.any():
+        estimate[wiped] = LeastSquares(system)(y[wiped], levels[wiped]) / (1 + y[0].size ** 0.5)
     return estimate
 
 
-def _snr_db(power: Array, levels: Array) -> float:
+def _snr_db(survey: Survey, levels: Array) -> float:
     noise = levels.sum()
-    signal = max(power[levels > 0].sum() - noise, noise / 100)
+    signal = max(survey.power[levels > 0].sum() - noise, noise / 100) / survey.gain
     return float(10 * np.log10(signal / noise)) if noise else np.inf
 
 
-def _notes(survey: Survey, levels: Array, first: Array) -> list[str]:
+def _notes(survey: Survey, levels: Array, y: Array) -> list[str]:
     """What the user should know of the channels that were not denoised, and of the axis."""
     notes = []
     if zeros := int((~survey.live).sum()):
         notes.append(f"All zeros, and kept so: {_channels(zeros)}.")
     if left := int((survey.live & (levels == 0)).sum()):
-        notes.append(f"Left as they came, since no such noise shows in them: {_channels(left)}.")
-    if lumpiness(np.fft.fft(first)).mean() < 0.05 + 6 / first.size**0.5:
+        notes.append(f"Not denoised, since no such noise shows in them: {_channels(left)}.")
+    flat_over_beams = lumpiness(np.fft.fft(y)).mean() < 0.05 + 6 / y.size**0.5
+    if flat_over_beams and survey.system.combiner is None:
         notes.append(
             f"No paths show along axis {survey.samples.axes[-1]}, so there is little to gain. "
-            "Check that this axis holds the antennas."
+            "Check that it holds the antennas, and not a combiner's outputs."
         )
     return notes
 
 
 def _true_channels(path: PathLike, variable: str | None, survey: Survey) -> tuple[Array, Array]:
     """The numbers of the first channels that can be scored, and their true values."""
-    samples = survey.samples
+    samples, system = survey.samples, survey.system
     with open_arrays(path) as variables:
-        true = pick(variables, variable, "true channels", generated="h", option="truth_variable")
-        if true.lengths(true.long_axes) != samples.lengths(samples.long_axes):
-            raise InputError(f"the true channels, {true}, do not have the shape of {samples}")
-        true = true.along(*(true.long_axes[samples.long_axes.index(a)] for a in samples.axes))
-        rows = np.flatnonzero(survey.live & Survey.of(true).live)
+        found = pick(variables, variable, "true channels", generated="h", option="truth_variable")
+        true = _laid_out_like(found, samples, system.channel_shape)
+        rows = np.flatnonzero(survey.live & Survey.of(true, system).live)
         if not len(rows):
             raise InputError(f"{true} is zero wherever {samples} is not")
-        rows = rows[: max(1, min(COMPARED, 2**18 // true.sample[0]))]
+        rows = rows[: min(COMPARED, _batch(system))]
         return rows, true.take(rows)
+
+
+def _laid_out_like(true: Samples, samples: Samples, channel: tuple[int, ...]) -> Samples:
+    """The true channels have the observations' axes, but for any of length 1."""
+    axes = sorted({*samples.long_axes, *samples.axes})
+    lengths = tuple(samples.stored_shape(channel)[axis] for axis in axes)
+    if true.lengths(true.long_axes) != lengths:
+        raise InputError(
+            f"the true channels, {true}, must be {'×'.join(map(str, lengths))} to go with {samples}"
+        )
+    return true.along(*(true.long_axes[axes.index(axis)] for axis in samples.axes))
 
 
 def _channels(count: int) -> str:

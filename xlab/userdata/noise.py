@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from xlab import checks
 from xlab.channels.noise import noise_variance
+from xlab.channels.system import System
 from xlab.checks import Argument, Array, InputError
 from xlab.estimation.metrics import energy
-from xlab.estimation.noise_level import UnknownNoise, beam_floor, find_levels
+from xlab.estimation.noise_level import UnknownNoise, beam_floor, find_levels, mean_power
 from xlab.storage.samples import Samples
 from xlab.storage.variable import Variables, listed, whole
+from xlab.userdata.layout import described
 
 AUTO = "auto"
 ASSUMPTION = "each channel is a few paths, and all the rest is noise"
@@ -25,23 +27,30 @@ class Survey:
     """Each channel's mean power and `beam_floor`, from one pass that also checks every value."""
 
     samples: Samples
+    system: System
     power: Array
     floor: Array
 
     @classmethod
-    def of(cls, samples: Samples) -> "Survey":
+    def of(cls, samples: Samples, system: System) -> "Survey":
         powers, floors = [], []
         for _, y in samples.chunks():
-            powers.append(energy(y.reshape(len(y), -1)) / y[0].size)
+            powers.append(mean_power(y))
             floors.append(beam_floor(y))
         if not any(power.any() for power in powers):
             raise InputError(f"{samples} is all zeros")
-        return cls(samples, np.concatenate(powers), np.concatenate(floors))
+        return cls(samples, system, np.concatenate(powers), np.concatenate(floors))
 
     @property
     def live(self) -> Array:
         """Which channels are not all zeros."""
         return self.power > 0
+
+    @property
+    def gain(self) -> float:
+        """The power in each sample of a channel that has unit power at each antenna."""
+        combiner = self.system.combiner
+        return 1.0 if combiner is None else float(energy(combiner).mean())
 
     def too_quiet_for(self, noise_var: Array | float) -> Array:
         """Which channels cannot hold even half of this noise, but for one chance in a million."""
@@ -120,7 +129,7 @@ def _for_each(samples: Samples, noise_var: ArrayLike) -> Array:
 
 def _from_snr(survey: Survey, snr_db: float) -> Array:
     """Channels share one level, as from one receiver, unless they show that each has its own."""
-    noise_share = 1 / (1 + 1 / noise_variance(snr_db))
+    noise_share = 1 / (1 + survey.gain / noise_variance(snr_db))
     own = noise_share * survey.power
     sharing = survey.live & ~survey.too_quiet_for(own[survey.live].mean())
     if not sharing.any():
@@ -160,23 +169,23 @@ def _possible(survey: Survey, levels: Array, source: Argument) -> Array:
 
 def _found(survey: Survey) -> Array:
     levels = np.zeros(len(survey.power))
-    blocks = (y[y.any(1)] for _, y in survey.samples.chunks() if y.any())
+    blocks = (y[mean_power(y) > 0] for _, y in survey.samples.chunks() if y.any())
     try:
-        levels[survey.live] = find_levels(blocks)
+        levels[survey.live] = find_levels(blocks, survey.system)
     except UnknownNoise as error:
-        raise _must_be_given(survey.samples, error) from None
+        raise _must_be_given(survey, error) from None
     return levels
 
 
 def _suggestion(survey: Survey) -> InputError:
     """What `auto` would find, from a few channels drawn at random."""
     samples, live = survey.samples, np.flatnonzero(survey.live)
-    count = min(len(live), max(4, 2**14 // math.prod(samples.sample)))
+    count = min(len(live), 64, max(4, 2**14 // math.prod(samples.sample)))
     some = samples.take(np.sort(np.random.default_rng(0).choice(live, count, replace=False)))
     try:
-        levels = find_levels([some])
+        levels = find_levels([some], survey.system)
     except UnknownNoise as error:
-        return _must_be_given(samples, error)
+        return _must_be_given(survey, error)
     return InputError(
         f"the noise level is not given. The data suggests a variance of {span(levels)}, if "
         f"{ASSUMPTION}; diffuse scattering would be removed with it. To accept that, set ",
@@ -186,18 +195,11 @@ def _suggestion(survey: Survey) -> InputError:
     )
 
 
-def _must_be_given(samples: Samples, error: UnknownNoise) -> InputError:
-    return InputError(
-        *error.args,
-        "; give ",
-        NOISE_VAR,
-        " or ",
-        SNR_DB,
-        f" ({samples} was read with {samples.sample[-1]} antennas on axis {samples.axes[-1]}; "
-        "if that is wrong, give ",
-        Argument("antenna_axis"),
-        ")",
-    )
+def _must_be_given(survey: Survey, error: UnknownNoise) -> InputError:
+    samples, system = survey.samples, described(survey.system)
+    read = f" ({samples} was read along axis {samples.axes[-1]} as {system}; if that is wrong, see "
+    others = Argument("antenna_axis"), ", ", Argument("antennas"), " and ", Argument("combiner")
+    return InputError(*error.args, "; give ", NOISE_VAR, " or ", SNR_DB, read, *others, ")")
 
 
 def span(levels: Array) -> str:

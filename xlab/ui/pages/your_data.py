@@ -10,6 +10,8 @@ import numpy as np
 
 import xlab
 from xlab import checks
+from xlab.channels.system import System
+from xlab.checks import Array
 from xlab.models.catalogue import ESTIMATORS, IDENTIFIERS
 from xlab.plotting.figure import Figure, axis, bars, csv_bytes, plot, signed
 from xlab.ui.controls import Choice, File, Switch, Upload, Words
@@ -18,15 +20,24 @@ from xlab.ui.pages.common import TRUE, beam_table, beams_plot
 
 FORMATS = (".npy", ".npz", ".mat")
 DATA = Upload("data", "Upload data", None, FORMATS)
-COMPANIONS = [Upload("truth", "Upload true channels", None, FORMATS)]
+COMPANIONS = [
+    Upload("truth", "Upload true channels", None, FORMATS),
+    Upload("combiner", "Upload combiner", None, FORMATS),
+]
 NUMBERS = [
     Words("snr_db", "SNR per antenna (dB)", "", "in place of the variance"),
     Words("antenna_axis", "Antenna axis, from 0", "", "the last"),
+    Words("subcarrier_axis", "Subcarrier axis, from 0", "", "none"),
+    Words("bandwidth", "B, bandwidth (Hz)", "", "such as 100e6"),
+    Words("wavelength", "λ, wavelength (m)", "", "0.01"),
+    Words("spacing", "Spacing (wavelengths)", "", "0.5"),
 ]
 TEXTS = [
     Words("variable", "Variable", "", "the only one that fits"),
     Words("truth_variable", "Variable of the true channels", "", "none"),
     Words("noise_var", "Noise variance", "", "the file's noise_var"),
+    Words("antennas", "Array, rows x columns", "", "a line"),
+    Words("combiner_variable", "Variable of the combiner", "", "combiner, if there is one"),
 ]
 TRANSPOSE = Switch("transpose", "Rows are antennas", False)
 CHOICES = [
@@ -41,12 +52,17 @@ LISTED = 200
 
 
 def estimate(
-    data: Path | None, output: Path, truth: Path | None, options: dict[str, Any], seed: int
+    data: Path | None,
+    output: Path,
+    truth: Path | None,
+    combiner: Path | None,
+    options: dict[str, Any],
+    seed: int,
 ) -> Iterator[list[Any]]:
     """The file's first channel before and after, each method's error, and the whole result."""
     if data:
         yield []  # a large file takes a while
-        result = xlab.estimate_file(data, output, truth=truth, **options)
+        result = xlab.estimate_file(data, output, truth=truth, combiner=combiner, **options)
     else:
         h = xlab.hybrid_channel(50, paths=4, seed=seed)
         y = xlab.observe(h, snr_db=10, seed=seed + 1)
@@ -56,12 +72,18 @@ def estimate(
             options = {"variable": "y", "truth_variable": "h"} | options
             result = xlab.estimate_file(f"{folder}/example.npz", output, **options)
     curves = {TRUE: result.truth, "ls": result.observed, options["method"]: result.estimate}
-    tables = [
-        beam_table(name, each, result.truth) for name, each in curves.items() if each is not None
-    ]
+    lines = {name: one_line(h, result.system) for name, h in curves.items() if h is not None}
+    tables = [beam_table(name, h, lines.get(TRUE)) for name, h in lines.items()]
     for name, nmse_db in result.nmse_db.items():
         tables.append({"method": name, "nmse_db": nmse_db, "draws": result.compared})
     yield [*tables, result]
+
+
+def one_line(h: Array, system: System) -> Array:
+    """A channel on its middle subcarrier, along the longer side of a planar array."""
+    rows, columns = system.grid
+    ports = h.reshape(system.subcarriers, columns, rows)[system.subcarriers // 2]
+    return ports[:, 0] if columns >= rows else ports[0]
 
 
 def identify(data: Path | None, identifier: str, variable: str, seed: int) -> Iterator[list[Any]]:
@@ -110,8 +132,13 @@ def draw_outcome(s: Settings, numbers: list[Any]) -> Figure:
 
 
 def draw_channel(s: Settings, numbers: list[Any]) -> Figure:
-    tables = [table for table in numbers if isinstance(table, dict)]
-    return beams_plot(tables, ESTIMATORS, _source(s), fixed=False) if tables else _working(s)
+    tables, note = [table for table in numbers if isinstance(table, dict)], _source(s)
+    if result := _finished(numbers):
+        if result.system.subcarriers > 1:
+            note += " The middle subcarrier."
+        if result.system.grid[0] > 1:
+            note += " One line of the planar array."
+    return beams_plot(tables, ESTIMATORS, note, fixed=False) if tables else _working(s)
 
 
 def draw_report(s: Settings, numbers: list[Any]) -> Figure:
@@ -175,11 +202,13 @@ class Visit:
     def couple(self, s: Settings, changes: Changes) -> Changes:
         """What was said of one file is not applied to the next."""
         forced: Changes = {}
-        for key in (control.key for control in COMPANIONS if changes.get(control.key)):
-            for_the_next = self._data is None or key in self._claimed
-            (self._waiting if for_the_next else self._claimed).add(key)
-        if "truth" in changes and not s.truth:
-            forced["truth_variable"] = ""
+        for key in (control.key for control in COMPANIONS if control.key in changes):
+            if changes[key] is None:
+                forced[f"{key}_variable"] = ""
+            elif self._data is None or key in self._claimed:
+                self._waiting.add(key)
+            else:
+                self._claimed.add(key)
         if "data" in changes and (s.data and s.data.value) != self._data:
             if self._data:
                 forced |= {c.key: c.default for c in (*TEXTS, *NUMBERS, TRANSPOSE)}
@@ -215,6 +244,15 @@ def page() -> Page:
                 "channel channel report",
                 "data truth method variable antenna_axis transpose noise_var snr_db "
                 "truth_variable format",
+                answer="outcome",
+                buttons=[AUTO, DOWNLOAD],
+            ),
+            View(
+                "system",
+                "Array, band and combiner",
+                "channel channel report",
+                "data combiner method combiner_variable antennas spacing wavelength bandwidth "
+                "subcarrier_axis antenna_axis",
                 answer="outcome",
                 buttons=[AUTO, DOWNLOAD],
             ),
