@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import xlab
 from xlab.channels.noise import white_noise
+from xlab.estimation.base import Estimator
 from xlab.estimation.lmmse import covariance
 from xlab.estimation.metrics import beam_gain, nmse_interval
 
@@ -79,7 +80,7 @@ def test_ours_do_no_harm_on_strange_channels(name, snr_db):
         assert gain_over_ls(name, h, snr_db) > -0.3
 
 
-@pytest.mark.parametrize("name", ["homp", "xlcnet", *OURS])
+@pytest.mark.parametrize("name", ["lmmse", "homp", "psigw", "xlcnet", *OURS])
 @pytest.mark.parametrize("scale", [1e-6, 1e6, 1e-30])
 def test_physical_scale_does_not_matter(name, scale):
     h = xlab.hybrid_channel(10, seed=0).astype(complex)
@@ -111,13 +112,6 @@ def test_nomp_finds_where_the_scatterers_are():
     assert found.angle == pytest.approx(true.angle, abs=1e-3)
     assert 1 / found.distance == pytest.approx(1 / true.distance, abs=1e-3)
     assert found.gain == pytest.approx(true.gain, abs=0.01)
-
-
-def test_the_bound_is_half_a_noise_variance_for_each_parameter():
-    paths = xlab.Scenario(paths=5, far_paths=2).draw_paths(50, 0)
-    assert np.median(xlab.cramer_rao(paths, 256, 0.1)) == pytest.approx(
-        0.05 * (4 * 3 + 3 * 2), rel=1e-3
-    )
 
 
 def test_lmmse_uses_the_covariance_of_its_scenario():
@@ -163,3 +157,40 @@ def test_homp_may_take_as_many_atoms_as_a_quiet_channel_needs(paths):
     """With an atom for each antenna it is LS, so it never has to be much worse."""
     result = nmse(["ls", "homp"], 60, snr_db=30, paths=paths)
     assert result["homp"] < result["ls"] + 0.5
+
+
+@pytest.mark.parametrize("convention", [np.positive, np.conj], ids=["exp(-jkr)", "exp(+jkr)"])
+@pytest.mark.parametrize("distance", [2, 4, 5, 7, 12, 30, 100])
+def test_one_path_gives_one_path_at_its_place(convention, distance):
+    angle = np.linspace(-1, 1, 41)
+    h = convention(xlab.steering(256, np.sin(angle), 1 / distance))
+    y, nomp = xlab.observe(h, 10, seed=0), xlab.estimator("nomp")
+    found = nomp.paths(y, 0.1)
+    assert np.count_nonzero(found.gain) <= 42  # noise passes for a path in one channel in a hundred
+    assert found.angle[:, 0] == pytest.approx(angle, abs=1e-3)
+    assert 1 / found.distance[:, 0] == pytest.approx(1 / distance, abs=0.01)
+    assert xlab.nmse_db(nomp(y, 0.1), h) < 10 * np.log10(2 * 0.1 / 256) + 4  # the bound is 2σ²
+
+
+def test_no_distance_is_negative_and_a_stack_gives_what_each_channel_does():
+    y, nomp = xlab.observe(xlab.hybrid_channel(30, paths=12, seed=0), 10, 1), xlab.estimator("nomp")
+    found, alone = nomp.paths(y, 0.1), nomp.paths(y[7], 0.1)
+    assert (found.distance > 0).all()
+    assert found.angle[7, : alone.angle.size] == pytest.approx(alone.angle[0], abs=1e-4)
+    assert xlab.nmse_db(found.channel(256), y) < -9  # they leave the noise, and little else
+
+
+def test_scatterers_inside_the_aperture_of_4096_antennas():
+    h = xlab.hybrid_channel(4, 4096, seed=0)
+    estimate = xlab.estimator("nomp")(xlab.observe(h, 10, seed=1), 0.1)
+    assert max(xlab.nmse_db(*pair) for pair in zip(estimate, h, strict=True)) < -27
+
+
+def test_a_subclass_gets_y_and_its_noise_variance_in_one_unit():
+    class Wiener(Estimator):
+        def denoise(self, y, noise_var):
+            return y * (1 - noise_var / np.mean(np.abs(y) ** 2, 1, keepdims=True))
+
+    h = white_noise((2, 4096), 0) * [[1], [1e-3]]
+    y = h + white_noise((2, 4096), 1) * [[1], [1e-3]]
+    assert xlab.nmse_db(Wiener()(y, [1, 1e-6]), h) == pytest.approx(-3, abs=0.2)

@@ -20,12 +20,15 @@ from xlab.channels.system import INVERSE_DISTANCE, System, U
 from xlab.checks import Argument, Array, InputError
 from xlab.estimation import path_search
 from xlab.estimation.base import FINEST_FIT, Estimator, in_noise_units, peaks
+from xlab.estimation.bound import cramer_rao
 from xlab.estimation.least_squares import inverse
 from xlab.estimation.metrics import energy
-from xlab.estimation.path_search import Search, search_for
+from xlab.estimation.path_search import Search, search_for, surprise
 from xlab.threads import spread
 
 MANY_PATHS = 12
+DOUBT = 3
+"""A fit that picked its paths errs by about this many times the bound, which is given them."""
 CROWD = 3
 """Paths within this many beamwidths of one another may be fragments of one."""
 PATH = np.dtype([("geometry", float, 4), ("gain", complex)])
@@ -115,17 +118,10 @@ def _pursue_mirrored(y: Array, search: Search) -> Found:
 
 
 def _keep_better(found: Found, rows: Array, other: Found, price: float) -> None:
-    """Take the `other` fit where it explains `price` more, after paying as much for each path."""
+    """Take the `other` fit where it is clearly likelier, after paying `price` for each path."""
     samples = found.residual[0].size
-
-    def cost(counts: Array, residual: Array) -> Array:
-        left = _energies(residual)
-        level = np.maximum(left / samples, 1)  # of noise, or of scattering too rich to fit
-        return samples * np.log(level) + left / level + price * counts
-
-    better = cost(other.counts, other.residual) + price < cost(
-        found.counts[rows], found.residual[rows]
-    )
+    cost = surprise(_energies(found.residual[rows]), samples) + price * found.counts[rows]
+    better = surprise(_energies(other.residual), samples) + price * (other.counts + 0.5) < cost
     for old, new in zip(found, other, strict=True):
         old[rows[better]] = new[better]
 
@@ -134,24 +130,41 @@ def _estimate(y: Array, system: System, found: Found) -> Array:
     """The paths, and the share of the residual that is more than noise."""
     samples, left = y[0].size, _energies(found.residual)
     # A path fits about two of the noise's samples, and up to four once the paths are crowded.
-    fitted = found.counts * (2 + 2 * found.counts / found.paths.shape[1])
+    spare = samples - found.counts * (2 + 2 * found.counts / found.paths.shape[1])
     by_chance = 1.5 * samples**0.5 / (samples + 64)  # 1.5 standard deviations; less on few samples
-    noise = (samples - fitted) * (1 + by_chance)
-    signal = np.maximum(left - noise, 0).astype(np.float32).reshape(-1, *[1] * (y.ndim - 1))
+    signal = np.maximum(left - spare * (1 + by_chance), 0)
+    noise_share = 1 - signal / (left + 1e-9)
+    each = (len(y), *[1] * (y.ndim - 1))
     if system.combiner is None:
-        return y - found.residual * (
-            1 - signal / (left + 1e-9).astype(np.float32).reshape(signal.shape)
-        )
+        return y - found.residual * noise_share.astype(np.float32).reshape(each)
+    # A strong residual is not white, as the fit favoured what is measured best. So the stronger it
+    # is, the nearer this comes to least squares.
     combiner = inverse(system)
-    variance = signal / (system.subcarriers * np.sum(combiner.values**2))
-    used = found.paths[:, : found.counts.max()]
-    responses = (system.responses(paths["geometry"]) for paths in used)
-    waves = np.stack(
-        [np.tensordot(gain, each, 1) for gain, each in zip(used["gain"], responses, strict=True)]
-    )
-    return waves.reshape(len(y), *system.channel_shape) + combiner.estimate(
-        found.residual, variance
-    )
+    variance = signal / (system.subcarriers * np.sum(combiner.values**2) * (noise_share + 1e-9))
+    estimate = combiner.estimate(found.residual, variance.reshape(each))
+    for row, (paths, count) in enumerate(zip(found.paths, found.counts, strict=True)):
+        floor = left[row] / max(1, spare[row])
+        estimate[row] += _extrapolated(paths[:count], system, floor, y[row])
+    return estimate
+
+
+def _extrapolated(paths: Array, system: System, floor: float, y: Array) -> Array:
+    """The sum of some paths, less what cannot be trusted of the part that was not measured.
+
+    That part is in doubt if the paths leave more than noise, or make it far stronger than the rest.
+    It then shrinks by its own error, which the Cramér-Rao bound gives.
+    """
+    combiner = inverse(system)
+    waves = np.tensordot(paths["gain"].astype(np.complex64), system.responses(paths["geometry"]), 1)
+    waves = waves.reshape(system.channel_shape)
+    whole = energy(waves).sum()
+    plausible = energy(y).sum() * system.elements / np.sum(combiner.values**2)
+    if not len(paths) or (floor < 1 + 3 / y.size**0.5 and whole < 2 * plausible):
+        return waves
+    unseen = waves - combiner.estimate(system.combine(waves), np.array(np.inf))
+    error = cramer_rao(Paths.at(paths["geometry"], paths["gain"]), system, max(1, floor))[0]
+    doubt = 1 if whole > 4 * plausible else min(1, DOUBT * error / (energy(unseen).sum() + 1e-9))
+    return waves - doubt * unseen
 
 
 class NOMP(Estimator):

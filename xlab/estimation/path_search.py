@@ -5,6 +5,7 @@ Amplitudes are in units of σ. `newton.py` is a compiled version for the default
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -20,14 +21,15 @@ USUAL_NEAREST = 900
 MOST_PATHS = 32
 MOST_CELLS = 2**20
 """Of rings × antennas × subcarriers."""
-PATIENCE = 3
+PATIENCE = 4
 """The search ends after this many paths in a row that made the fit no more convincing."""
+RICH_PRICE = 3.0
+"""A path costs this much more in a fit that leaves more than noise, where it is easily false."""
 GRID_SHARE = 0.85
 """The grid shows about this share of a path's energy, or more."""
-STEPS, LAST_STEPS = 1, 5
-"""Of refinement: after each new path, and at the end."""
+MOST_STEPS = 6
 SETTLED = 10.0
-"""Refinement ends with a step that explains less than this many σ²."""
+"""The last refinement ends with a step that explains less than this many σ²."""
 
 
 @dataclass(frozen=True)
@@ -136,11 +138,14 @@ def _allowed(geometry: Array, search: Search) -> Array:
     return geometry
 
 
-def refine(fit: Fit, search: Search, steps: int) -> Fit:
-    """Move all paths at once to fit y, by steps of Levenberg and Marquardt's method."""
+def refine(fit: Fit, search: Search, roughly: bool) -> Fit:
+    """Move all paths at once to fit y, by steps of Levenberg and Marquardt's method.
+
+    `roughly` stops once what is left to explain could not pass for the next path.
+    """
     system, paths, damping = search.system, len(fit.geometry), 1e-4
     distance = system.visible.index(INVERSE_DISTANCE)
-    for _ in range(steps):
+    for _ in range(MOST_STEPS):
         # The derivatives of A·h by each gain, and by one stride of each path's geometry.
         turning = (1j * fit.gains[:, None] * search.strides).astype(np.complex64)
         slopes = system.combine(fit.waves[:, None] * system.phase_slopes(fit.geometry, np.float32))
@@ -164,38 +169,43 @@ def refine(fit: Fit, search: Search, steps: int) -> Fit:
             fit, damping = trial, max(damping / 10, 1e-5)
         else:
             damping = max(damping * 10, 0.1)
-        if step @ gradient < SETTLED:  # what the step would explain if the waves moved linearly
+        promised = step @ gradient  # what the step explains; it leaves about a twentieth of that
+        if promised < (max(20 * search.price, fit.misfit) if roughly else SETTLED):
             break
     return fit
 
 
-def _evidence(before: Fit, after: Fit, search: Search) -> float:
-    """The log-likelihood that the newest path adds.
+def surprise(energy: Any, samples: Any) -> Any:
+    """−log p of a residual, taken as white: noise, or stronger scattering too rich to fit."""
+    power = np.maximum(energy / samples, 1)
+    return samples * np.log(power) + energy / power
 
-    That is the energy that it explains, in units of what is left at its delay: noise, or else
-    scattering too rich to fit, whose peaks are no more paths than those of noise are.
-    """
-    system = search.system
-    delay = np.exp(2j * np.pi * system.offsets * after.geometry[-1, DELAY])
-    left = np.square(np.abs(delay @ after.residual)).sum() / system.subcarriers
-    # Each path has fitted about two of the measurements.
-    spare = max(1, system.measurements - 2 * len(after.geometry) / system.subcarriers)
-    explained = max(0, before.misfit - after.misfit)
-    return float(spare * np.log1p(explained / max(left, spare))) if left > spare else explained
+
+def _left_at_delay(fit: Fit, system: System) -> float:
+    """The energy that a fit leaves at its newest path's delay, which that path must stand above."""
+    delay = np.exp(2j * np.pi * system.offsets * fit.geometry[-1, DELAY])
+    return float(np.square(np.abs(delay @ fit.residual)).sum()) / system.subcarriers
 
 
 def pursue(y: Array, search: Search) -> list[Fit]:
-    """The fits to subcarriers × measurements with no path, one path, and so on to the best."""
-    system = search.system
+    """The fits to subcarriers × measurements with no path, one path, and so on to the best.
+
+    A fit's score is its log-likelihood against no paths, less a price for each.
+    """
+    system, likelihood = search.system, 0.0
     fits, scores = [Fit(y, system, np.zeros((0, 4)))], [0.0]
     while len(fits) <= search.most_paths and len(fits) - np.argmax(scores) <= PATIENCE:
         last = fits[-1]
-        geometry, explained = detect(last.residual, search)
+        new_path, explained = detect(last.residual, search)
         if explained < GRID_SHARE * search.price:
             break
-        fits.append(
-            refine(Fit(y, system, np.concatenate([last.geometry, geometry])), search, STEPS)
-        )
-        scores.append(scores[-1] + _evidence(last, fits[-1], search) - search.price)
+        joined = Fit(y, system, np.concatenate([last.geometry, new_path]))
+        fit = refine(joined, search, roughly=True)
+        fitted = 2 * len(fit.geometry) / system.subcarriers  # a path fits about two samples
+        left, spare = _left_at_delay(fit, system), max(1, system.measurements - fitted)
+        likelihood += surprise(left + last.misfit - fit.misfit, spare) - surprise(left, spare)
+        price = search.price + RICH_PRICE * (1 - spare / max(left, spare))
+        fits.append(fit)
+        scores.append(likelihood - price * len(fit.geometry))
     *earlier, best = fits[: np.argmax(scores) + 1]
-    return [*earlier, refine(best, search, LAST_STEPS) if earlier else best]
+    return [*earlier, refine(best, search, roughly=False) if earlier else best]

@@ -28,6 +28,7 @@ class PSOMP(Estimator):
     def __init__(self, **given: Any) -> None:
         self.scenario = Scenario(**given)
         self.system = self.scenario.system
+        self.nearest = min(NEAREST, self.scenario.distance[0])
 
     def denoise(self, y: Array, noise_var: float) -> Array:
         system = self.system or System(y.shape[1], self.scenario.wavelength)
@@ -44,11 +45,19 @@ class PSOMP(Estimator):
         self, y: Array, system: System, most: int
     ) -> tuple[Array, PolarGrid, list[list[tuple[int, int]]]]:
         """The estimate from up to `most` atoms, the grid, and each channel's cells on it."""
-        atoms = dictionary(system, min(NEAREST, self.scenario.distance[0]), BETA, OVERSAMPLE)
+        atoms = dictionary(system, self.nearest, BETA, OVERSAMPLE)
         least = np.full(len(y), noise_peak(system.subcarriers, system.elements))
         most = min(most, system.elements, -(-system.measurements // 3))
         estimate, cells = pursue(y, atoms, least, most)
         return estimate, atoms.grid, cells
+
+
+class AngleSOMP(PSOMP):
+    """The far-field method that Cui and Dai compare with: the same pursuit, on plane waves only."""
+
+    def __init__(self, system: System | None = None) -> None:
+        super().__init__(system=system)
+        self.nearest = 1e9  # no ring lies beyond this
 
 
 def noise_peak(subcarriers: int, antennas: int) -> float:

@@ -84,6 +84,14 @@ ESTIMATORS = {
         _STATISTICS,
         marker="triangle-up",
     ),
+    "somp": Method(
+        "Angle-domain SOMP",
+        "#7B8B3A",
+        "xlab.estimation.psomp:AngleSOMP",
+        "σ²",
+        ("system",),
+        marker="triangle-left",
+    ),
     "psomp": Method(
         "P-SOMP",
         "#B5651D",
