@@ -215,7 +215,7 @@ class NOMP(Estimator):
         # A doubtful path still helps the estimate a little, but is more likely noise than not.
         if _is_compiled(system):
             strength = np.abs(paths["gain"]) ** 2 * system.elements
-            paths[strength < search_for(system, False).price] = 0
+            paths[strength < search_for(system, True).price + 1] = 0
         paths = np.take_along_axis(paths, np.argsort(-np.abs(paths["gain"])), 1)
         paths = paths[:, : np.count_nonzero(paths["gain"], 1).max()]
         return Paths.at(paths["geometry"], paths["gain"] * sigma[:, None])
