@@ -14,11 +14,14 @@ from .channels.hybrid import hybrid_channel as hybrid_channel
 from .channels.noise import observe as observe
 from .channels.system import System as System
 from .channels.system import combiner as combiner
+from .channels.users import user_rates as user_rates
+from .channels.users import zero_forcing as zero_forcing
 from .checks import InputError as InputError
 from .estimation.bound import cramer_rao as cramer_rao
 from .estimation.bound import position_bound as position_bound
 from .estimation.metrics import nmse_db as nmse_db
 from .estimation.noise_level import estimate_noise as estimate_noise
+from .evaluation.costs import operations as operations
 from .evaluation.estimation_sweep import sweep as sweep
 from .evaluation.identification_sweep import identification_sweep as identification_sweep
 from .identification.eigen import eigen as eigen
@@ -28,6 +31,7 @@ from .models.by_name import identifier as identifier
 from .models.catalogue import ESTIMATORS as ESTIMATORS
 from .models.catalogue import IDENTIFIERS as IDENTIFIERS
 from .models.loading import load as load
+from .recipes.compressing import Compressor as Compressor
 from .recipes.compressing import compress as compress
 from .recipes.tuning import train as train
 from .ui.explore import explore as explore

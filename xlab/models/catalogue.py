@@ -42,6 +42,8 @@ class Method:
     ours: bool = False
     marker: str = "circle"
     """A plotly symbol, so that no curve is told by colour alone."""
+    design: tuple[str, ...] = ()
+    """The keywords of `source` that set its size."""
 
     @property
     def title(self) -> str:
@@ -124,6 +126,7 @@ ESTIMATORS = {
         "#1F82C4",
         "xlab.estimation.xlcnet:XLCNet",
         "σ²",
+        design=("depth", "width", "kernel"),
         suits=_EVERY_SYSTEM,
         network=True,
         trained=_PAPER_SET,
