@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 from browser import download
-from lessons import page_of, words
+from lessons import check_exercises, page_of, words
 from playwright.sync_api import expect
 
 import xlab
@@ -17,6 +17,10 @@ Y = xlab.observe(H, 10, seed=1)
 def upload(page, settings, key, **arrays):
     np.savez(content := io.BytesIO(), **arrays)
     return page.settings(settings, **{key: page.by_key[key].store("mine.npz", content.getvalue())})
+
+
+def test_exercises():
+    check_exercises("your_data")
 
 
 def test_what_was_said_of_one_file_is_not_applied_to_the_next():
