@@ -1,18 +1,11 @@
-"""Every estimator's NMSE on fresh channels: python benchmarks/estimators.py [RAY_TRACED_FILE]
-
-The optional file is Info_BM.txt of WiSeCom-Lab/RIS-ray-tracing (MIT), which xlab does not ship.
-"""
-
-import sys
-from pathlib import Path
+"""Every estimator's NMSE on the XLCNet paper's set-up: python benchmarks/estimators.py"""
 
 import numpy as np
-from shared import table
+from shared import SEED, table
 
 import xlab
 from xlab.channels.noise import white_noise
 
-SEED = 2027  # used for no tuning
 SMALL = {
     "xlcnet κ 0.8, b 8": xlab.compress("xlcnet", 0.8, 8),
     "xlcnet κ 0.9, b 8": xlab.compress("xlcnet", 0.9, 8),
@@ -66,23 +59,6 @@ def strange_channels(snrs):
             yield kind, name, *(gain(xlab.estimator(name), h, snr) for snr in snrs)
 
 
-def ray_traced(path):
-    users = [
-        np.loadtxt(part.splitlines(), ndmin=2)
-        for part in path.read_text().split("<ue>")
-        if part.strip()
-    ]
-    channels = []
-    for phase, _, power, _, _, azimuth, elevation in (user.T for user in users):
-        sine = np.sin(np.radians(azimuth)) * np.cos(np.radians(elevation))
-        h = (10 ** (power / 20) * np.exp(1j * np.radians(phase))) @ xlab.steering(256, sine)
-        channels.append(h / np.mean(np.abs(h) ** 2) ** 0.5)
-    h = np.tile(channels, (4, 1))
-    y = xlab.observe(h, 10, seed=SEED)
-    methods = {name: xlab.estimator(name) for name in ("ls", "vmrdn", "xlcnet", *OURS)} | SMALL
-    return [(label, xlab.nmse_db(method(y, 0.1), h)) for label, method in methods.items()]
-
-
 if __name__ == "__main__":
     table(
         ["NMSE at 10 dB", "near, L = 6", "near, L = 3", "far, L = 6", "far, L = 3", "kB"],
@@ -95,7 +71,9 @@ if __name__ == "__main__":
     )
     table(["κ, at b = 8", *map(str, kappas)], ladders)
     snrs = [-10, 0, 10, 20, 30]
-    curves = nmse(["ls", "lmmse", "homp", "vmrdn", "xlcnet", *OURS], 1000, values=snrs)
+    curves = nmse(
+        ["ls", "lmmse", "homp", "psomp", "psigw", "vmrdn", "xlcnet", *OURS], 1000, values=snrs
+    )
     table(
         ["gain over LS", *snrs], [(name, *curves["ls"] - curves[name]) for name in list(curves)[1:]]
     )
@@ -109,5 +87,3 @@ if __name__ == "__main__":
         [("polarnet", *nmse("polarnet", 1000, over="antennas", values=sizes)["polarnet"])],
     )
     table(["gain over LS", "", 0, 10, 20, 30], strange_channels([0, 10, 20, 30]))
-    if sys.argv[1:]:
-        table(["ray-traced, 10 dB", "NMSE"], ray_traced(Path(sys.argv[1])))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
+SEED = 2027  # used for no tuning
+
 
 def side_by_side(works, rounds):
     """The best time of each, taking turns, so that a slow spell of the machine hits them all."""
@@ -28,3 +30,19 @@ def table(head, rows):
             for cell in row
         )
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ray_traced(path, system):
+    """The channel of each user in Info_BM.txt of WiSeCom-Lab/RIS-ray-tracing, at unit power."""
+    import numpy as np
+
+    import xlab
+
+    channels = []
+    for user in filter(str.strip, Path(path).read_text().split("<ue>")):
+        phase, delay, power_db, _, _, azimuth, elevation = np.loadtxt(user.splitlines(), ndmin=2).T
+        gain = 10 ** (power_db / 20) * np.exp(1j * np.radians(phase))
+        angle = np.radians((azimuth + 180) % 360 - 180)
+        h = xlab.Paths(angle, np.inf, gain, np.radians(elevation), delay).channel(system)[0]
+        channels.append(h / np.mean(np.abs(h) ** 2) ** 0.5)
+    return np.array(channels)

@@ -23,7 +23,7 @@ def observed(count, antennas):
 
 
 def against_peers(threads, count, antennas):
-    """The peers get the bare network on ready-made images; ours go through the public call."""
+    """The float peers get the bare network on ready-made images; ours go through the public call."""
     torch.set_num_threads(threads)
     y, body = observed(count, antennas), xlab.estimator("xlcnet").network.body
     images = to_image(torch.from_numpy(y))
@@ -41,6 +41,11 @@ def against_peers(threads, count, antennas):
         "torch": torch.inference_mode()(lambda: body(images)),
         "onnx": lambda: session.run(None, {"y": plain}),
     }
+    with tempfile.TemporaryDirectory() as folder:
+        xlab.estimator("xlcnet").export(path := f"{folder}/int8.onnx", 8, antennas=antennas)
+        integers = onnxruntime.InferenceSession(path, options)
+    inputs = {"y": np.stack([y.real, y.imag], -1), "noise_var": np.array(0.1, np.float32)}
+    works["int8"] = lambda: integers.run(None, inputs)
     works |= {name: lambda run=run: run(y, 0.1) for name, run in ours.items()}
     times = side_by_side(works, 30 if count == 1 else 3)
     return threads, count, antennas, *(f"{1e3 * t / count:.3f}" for t in times.values())
@@ -80,10 +85,7 @@ def commands():
             f"-m xlab generate hybrid -o {count}x{antennas}.npz --count {count} --antennas "
             f"{antennas}"
         )
-        lines.append(
-            (f"-m xlab estimate {count}x{antennas}.npz --variable y -o out.npy")
-            + " --snr-db 10" * (antennas < 32)
-        )
+        lines.append(f"-m xlab estimate {count}x{antennas}.npz --variable y -o out.npy")
     lines += ["-m xlab generate cdl -o cdl.npz --count 2000", "-m xlab identify cdl.npz"]
     lines += ["-m xlab compress xlcnet --kappa 0.85 --bits 8 -o small.safetensors"]
     with tempfile.TemporaryDirectory() as folder:
@@ -97,6 +99,7 @@ if __name__ == "__main__":
         "M",
         "dense torch",
         "dense ONNX Runtime",
+        "8-bit ONNX Runtime",
         "κ = 0.8",
         "κ = 0.9",
         "polarnet",
@@ -104,7 +107,7 @@ if __name__ == "__main__":
     ]
     cases = [(t, *size) for t in (1, os.cpu_count()) for size in ((200, 256), (1, 256), (50, 1024))]
     table(head, (against_peers(*case) for case in cases))
-    names = ["lmmse", "homp", "vmrdn", "xlcnet", "C-XLCNet", "polarnet", "nomp"]
+    names = ["lmmse", "homp", "psomp", "psigw", "vmrdn", "xlcnet", "C-XLCNet", "polarnet", "nomp"]
     table(
         ["ms: one channel, each of a batch", "M = 16", "M = 256", "M = 1024"], map(scaling, names)
     )

@@ -16,7 +16,7 @@ def test_reproduce_writes_an_offline_report(tmp_path, run, monkeypatch):
         }
     assert ls[0] - ls[30] == pytest.approx(30, abs=1e-3)
     page = (tmp_path / "report/report.html").read_text("utf-8")
-    assert page.count("<h2>") == 9
+    assert page.count("<h2>") == 10
     assert "<td>seed</td><td>4</td>" in page
     assert "<script src" not in page
     assert "left out" not in page.rpartition("<h1>")[2]

@@ -13,7 +13,8 @@ def reproduce(
         list[str] | None,
         Argument(
             help=(
-                "xlcnet-fig3, -fig4, -fig5, -table1; emev-fig3, -fig4, -table3, -table4.  "
+                "xlcnet-fig3, -fig4, -fig5, -table1; emev-fig3, -fig4, -table3, -table4; "
+                "cui-dai.  "
                 "[default: all]"
             )
         ),

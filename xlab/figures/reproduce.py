@@ -1,4 +1,4 @@
-"""The two papers' figures and tables, measured afresh."""
+"""The two papers' figures and tables, and Cui and Dai's experiment, measured afresh."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,12 +12,15 @@ from xlab.evaluation.identification_sweep import IdentificationSweep
 from xlab.evaluation.montecarlo import MonteCarlo
 from xlab.figures import papers
 from xlab.figures.compression import BASELINES, Compressed, bits_figure, bits_models, model_sweep
+from xlab.figures.cui_dai import PUBLISHED, cui_dai
 from xlab.figures.identification import accuracy_curves, confusion_matrix, identifier_costs
 from xlab.models.by_name import identifier
 from xlab.models.catalogue import BOUND, ESTIMATORS, IDENTIFIERS
-from xlab.plotting.figure import Figure, signed
+from xlab.plotting.figure import Figure, dots, signed
 
 SNR_DB = (-10, -5, 0, 5, 10, 15, 20, 25, 30)
+COMPARED = ("ls", "lmmse", "homp", "vmrdn", "xlcnet", "match", "polarnet", "nomp")
+"""The methods of the XLCNet paper's Figures 3 and 4, and the two that xlab adds to them."""
 NOISY_SNR_DB = (0, 5, *papers.TABLE_III_SNR_DB)
 Figures = dict[str, Figure]
 
@@ -44,7 +47,7 @@ class Reproduction:
         figures = {}
         for paths in (3, 6):
             point = Point(Scenario(paths=paths, far_paths=paths * far), 10)
-            sweep = Sweep([*ESTIMATORS, BOUND], point, "snr_db", SNR_DB, self.count, self.seed)
+            sweep = Sweep([*COMPARED, BOUND], point, "snr_db", SNR_DB, self.count, self.seed)
             figures[f"L = {paths}"] = self._run(sweep).figure()
         return figures
 
@@ -83,6 +86,26 @@ class Reproduction:
             "are expanded on loading, so b does not change the time here."
         )
         return {"": Figure(table=rows, note=note)}
+
+    def few_pilots(self) -> Figures:
+        methods, count = ["somp", "psomp", "psigw", "nomp", BOUND], max(2, self.count // 4)
+        figures, point = {}, Point(Scenario(**cui_dai()), 10)
+        for over, values in (("distance", (3, 5, 10, 30, 60, 120)), ("pilots", (8, 16, 24, 32))):
+            sweep = self._run(Sweep(methods, point, over, values, count, self.seed))
+            figure = figures[f"against {over}"] = sweep.figure()
+            # Of their figures, take those at the other setting of this plot: 32 pilots, or 10 m.
+            along = 0 if over == "distance" else 1
+            cases = [case for case in PUBLISHED if case[1 - along] == (10, 32)[1 - along]]
+            for name in methods[:3]:
+                x, y = [case[along] for case in cases], [PUBLISHED[case][name] for case in cases]
+                row = ESTIMATORS[name]
+                label = f"{row.label}, the authors' code"
+                figure.traces.append(dots(label, x, y, row.colour, symbol="square-open", size=11))
+            figure.note += (
+                " NOMP fits one gain and one delay to a path, and the others a gain on each "
+                "subcarrier."
+            )
+        return figures
 
     @cached_property
     def _clean(self) -> IdentificationSweep:
@@ -133,4 +156,5 @@ ITEMS: dict[str, tuple[str, Callable[[Reproduction], Figures]]] = {
     "emev-fig4": ("EMEV, Figure 4: accuracy under noise", Reproduction.against_noise),
     "emev-table3": ("EMEV, Table III: accuracy under noise", Reproduction.accuracy_table),
     "emev-table4": ("EMEV, Table IV: overhead", Reproduction.overhead),
+    "cui-dai": ("Cui and Dai: four RF chains and few pilots", Reproduction.few_pilots),
 }
