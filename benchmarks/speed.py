@@ -23,7 +23,7 @@ def observed(count, antennas):
 
 
 def against_peers(threads, count, antennas):
-    """The float peers get the bare network on ready-made images; ours go through the public call."""
+    """The float peers get the bare network on ready-made images; ours use the public call."""
     torch.set_num_threads(threads)
     y, body = observed(count, antennas), xlab.estimator("xlcnet").network.body
     images = to_image(torch.from_numpy(y))

@@ -27,7 +27,7 @@ class Inverse:
         return (y @ self._left.conj()) * weights @ self._right.conj()
 
 
-@lru_cache(4)
+@lru_cache(16)
 def inverse(system: System) -> Inverse:
     """That of the system's combiner, computed once."""
     assert system.combiner is not None

@@ -73,8 +73,11 @@ class Search:
 
     @property
     def price(self) -> float:
-        """What a path must explain, in σ². Each free parameter climbs a noise peak further."""
-        return self.threshold + len(self.system.visible) + 0.5
+        """What a path must explain, in σ². Each free parameter climbs a noise peak further.
+
+        The constants are tuned, so that noise passes for a path in a few channels in a hundred.
+        """
+        return self.threshold + 2 * len(self.system.visible) - 1.5
 
     @property
     def most_paths(self) -> int:
@@ -95,7 +98,7 @@ class Search:
         return np.array([stride[column] for column in system.visible])
 
 
-search_for = lru_cache(8)(Search)
+search_for = lru_cache(32)(Search)
 
 
 class Fit:

@@ -36,7 +36,7 @@ class Dictionary:
         return ring, direction, score.max(1)
 
 
-dictionary = lru_cache(4)(Dictionary)
+dictionary = lru_cache(16)(Dictionary)
 
 
 def pursue(
