@@ -14,6 +14,9 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
 MAIN = ".xlab-card:first-child .xlab-plot"
+PING = """() => { document.dispatchEvent(new Event("visibilitychange"));
+    return Number(document.querySelector(".xlab-board").dataset.ping) }"""
+PONG = "sent => Number(document.querySelector('.xlab-board').dataset.pong) >= sent"
 
 
 @contextmanager
@@ -84,7 +87,10 @@ class Tab:
 
     def settle(self, selector=".xlab-card", final=True):
         """Wait until these cards show the result, or the first frame, of the present settings."""
-        self.page.wait_for_timeout(400)
+        # The kernel answers in order. A widget may hold one change back until its last is answered.
+        for _ in range(2):
+            sent = self.page.evaluate(PING)
+            self.page.wait_for_function(PONG, arg=sent)
         self.page.wait_for_function(
             """([selector, final]) => { const cards = [...document.querySelectorAll(selector)];
             return cards.length && cards.every(card => !card.matches('.xlab-stale')
@@ -99,6 +105,15 @@ class Tab:
         for _ in range(times):
             self.control(label).locator(".noUi-handle").first.press(key)
 
+    def readout(self, label):
+        return self.control(label).locator(".widget-readout")
+
+    def type(self, label, text, then="Enter"):
+        self.readout(label).click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press(then)
+
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).first.click()
 
@@ -109,6 +124,9 @@ class Tab:
             ._fullData.filter(t => t.y).map(t => [t.name, Array.from(t.y)]))""",
             key,
         )
+
+    def facts(self):
+        return self.page.locator(".xlab-answer strong")
 
     def note(self, key):
         return self.page.inner_text(f"[data-key={key}] footer")

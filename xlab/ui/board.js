@@ -40,7 +40,7 @@ function render({ model, el }) {
   const cards = new Map();
   const closing = new AbortController();
   const { signal } = closing;
-  let [version, missed, drawing] = [0, 0, false];
+  let [version, pings, missed, drawing] = [0, 0, 0, false];
   let [layout, query] = [{ projected: [] }, ""]; // as the kernel last sent them
   let refreshDialog, received, addressTimer;
 
@@ -82,7 +82,7 @@ function render({ model, el }) {
     for (const axis of ["xaxis", "yaxis"]) figure.layout.template.layout[axis].title = { font: { size } };
     const fresh = !card.plot.data;
     const { xaxis, yaxis, legend } = figure.layout;
-    if (legend?.orientation === "v" && card.size?.width < 45 * size) delete figure.layout.legend; // no room beside
+    if (legend?.orientation === "v" && card.size?.width < 45 * size) figure.layout.legend = { maxheight: 0.6 }; // no room beside
     const uirevision = JSON.stringify([xaxis, yaxis]); // a zoom lasts only as long as its axes
     Object.assign(figure.layout, card.size ?? {}, { font: { size }, uirevision });
     if (PHONE.matches) figure.layout.dragmode = false; // so that a swipe scrolls
@@ -219,7 +219,7 @@ function render({ model, el }) {
     const focused = bar.contains(document.activeElement) && document.activeElement.textContent;
     bar.replaceChildren();
     for (const [key, title] of views) button(bar, title, () => send("view", { key })).ariaPressed = key === view;
-    add(bar, "span", "xlab-gap");
+    add(bar, "span", "xlab-gap").classList.toggle("xlab-break", projected.length > 0 && plots.length > 2);
     for (const [key, title] of projected.length && plots.length > 1 ? plots : []) {
       const others = projected.filter((each) => each !== key);
       const toggled = others.length === 1 && projected.includes(key) ? others : [...others.slice(0, 1), key];
@@ -311,6 +311,7 @@ function render({ model, el }) {
     },
     notice: ({ text }) => (notice.textContent = text),
     download: ({ name }, [content]) => save(name, content),
+    pong: ({ count }) => (el.dataset.pong = count),
     received: () => received(),
     code: ({ text }) => show(text, "The page runs these very lines for this panel's numbers."),
   };
@@ -320,19 +321,24 @@ function render({ model, el }) {
   };
   model.on("msg:custom", receive);
 
+  const ping = () => send("ping", { count: (el.dataset.ping = ++pings) });
   const heartbeat = setInterval(() => {
     if (++missed > 4) {
       dead.textContent =
         "The kernel has stopped or is busy, so these plots no longer follow the controls. " +
         "If this message stays, reload the page.";
     }
-    send("ping");
+    ping();
   }, HEARTBEAT_MS);
+  document.addEventListener("visibilitychange", () => document.hidden || ping(), { signal }); // wakes a page that slept
   const sliders = new MutationObserver(() => nameSliders(root()));
   takeTyping(root, send, signal);
   takeExercises(root, () => layout.page, setUp, signal);
   document.addEventListener("fullscreenchange", leaveProjector, { signal });
-  const escape = ({ key }) => key === "Escape" && (refreshDialog ? dialog.querySelector("button").click() : leaveProjector());
+  function escape({ key }) {
+    if (key === "Escape" && refreshDialog) dialog.querySelector("button").click();
+    else if (key === "Escape" && layout.projected.length) project([]);
+  }
   document.addEventListener("keydown", escape, { signal });
 
   // Voila drops its kernel before the page is hidden, so the goodbye must come sooner.

@@ -169,7 +169,7 @@ class Explorer(widgets.HBox):
         """Tabs, cards and uploads, whenever they differ from what the browser has."""
         page, s = self.page, self.settings
         view, plots = page.view(s), page.plots(s)
-        rows = [" ".join(plots)] if s.project else view.grid.split("/")
+        rows = view.grid.split("/") if plots == view.panels else [" ".join(plots)]
         above = [" ".join([view.answer] * len(rows[0].split()))] if view.answer else []
         files = {key: getattr(s, key) for key in view.controls.split() if key in self._uploads}
         layout = {
@@ -221,7 +221,7 @@ class Explorer(widgets.HBox):
             case "hello":
                 self._greet(message["query"], message["library"], message["voila"])
             case "ping":
-                self._send("pong")
+                self._send("pong", count=message["count"])
                 if not self._loop:
                     self._wake()
                     self._compute()

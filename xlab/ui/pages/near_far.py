@@ -22,11 +22,9 @@ BOUNDARIES = {
     "fresnel_m": ("Fresnel", "#CC79A7", "solid"),
     "uniform_amplitude_m": ("amplitude varies", "#999999", "dot"),
 }
-_DECADE = [
-    int(step)
-    for step in "10 11 12 13 15 16 18 20 22 24 27 30 33 36 40 43 47 50 56 62 68 75 80 90".split()  # noqa: SIM905
-]
-DISTANCES = [*(step * scale / 10 for scale in (1, 10, 100) for step in _DECADE), 1000.0]
+STEPS = (10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30,
+         33, 36, 40, 43, 47, 50, 56, 62, 68, 75, 80, 90)  # fmt: skip
+DISTANCES = [*(step * scale / 10 for scale in (1, 10, 100) for step in STEPS), 1000.0]
 CONTROLS = [
     Stops("distance", "r, user's distance (m)", 12.0, DISTANCES),
     Slider("angle", "φ, user's angle (degrees)", 20, -89, 89),
@@ -160,9 +158,9 @@ def draw_map(s: Settings, tables: list[Table]) -> Figure:
     traces += [
         line(f"array, D = {metres(size)}", *place([-90, 90], size / 2), INK, width=6),
         dots("scatterers (far: on the rim)", *others, INK, symbol="x", size=8),
-        ring("user", *place([s.angle], s.distance), INK),
+        ring("user", *place([s.angle], s.distance), INK) | {"showlegend": False},
     ]
-    note = "Orange is the beam. Click to move the user."
+    note = "Orange is the beam. Click to move ○, the user."
     if abs(size - s.aperture) > wavelength_of(s) and s.antennas in ANTENNAS.ends():
         note += f" M has reached {s.antennas}, so D is no longer held."
     if s.distance < here["uniform_amplitude_m"]:

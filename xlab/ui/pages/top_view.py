@@ -53,12 +53,13 @@ def frame() -> list[Trace]:
     """A labelled ring for each decade."""
     decades = 10.0 ** np.arange(RIM)
     x, y = place(np.append(np.linspace(-90, 90, 61), np.nan), decades[:, None])
-    plain = {"showlegend": False}
+    sides = np.resize([1, -1], RIM)  # labels alternate, so that they have room
+    plain = {"showlegend": False, "cliponaxis": False}
     labels = {"mode": "text", "text": [metres(d) for d in decades], "textposition": "bottom center"}
     return [
         {"x": x.ravel(), "y": y.ravel(), "mode": "lines", "line": {"color": FAINT, "width": 1}}
         | plain,
-        {"x": radius(decades) * (-1) ** np.arange(RIM), "y": np.full(RIM, -0.05)} | labels | plain,
+        {"x": radius(decades) * sides, "y": np.full(RIM, -0.05)} | labels | plain,
     ]
 
 
@@ -67,7 +68,7 @@ def figure(traces: list[Trace], note: str) -> Figure:
     bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
     return plot(
         [{"hoverinfo": "skip"} | trace for trace in traces],
-        bare | {"range": [-RIM - 0.2, RIM + 0.5]},
+        bare | {"range": [-RIM - 0.2, RIM + 0.7]},
         bare | {"range": [-0.5, RIM + 0.15], "scaleanchor": "x"},
         note,
         legend={"orientation": "v", "x": 1, "y": 0.5, "yanchor": "middle"},
