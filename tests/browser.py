@@ -136,3 +136,12 @@ def download(tab, name):
     with tab.page.expect_download() as event:
         tab.press(name)
     return event.value.path()
+
+
+def wait_until(condition):
+    """As patient as Playwright's own waits, for what happens outside the browser."""
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.1)
+    raise TimeoutError("it did not happen within a minute")

@@ -4,13 +4,12 @@ import json
 import os
 import re
 import signal
-import time
 
 import nbformat
 import numpy as np
 import psutil
 import pytest
-from browser import MAIN, ROOT, Tab, download, server
+from browser import MAIN, ROOT, Tab, download, server, wait_until
 from nbformat import v4
 from playwright.sync_api import expect
 
@@ -91,7 +90,7 @@ def test_what_is_shown_is_what_is_used(visit):
     assert download(tab, "CSV").read_text("utf-8-sig").startswith("distance_m,angle_deg,gain_db")
 
 
-CLIPPED = """() => [...document.querySelectorAll('.xlab-plot text, .xlab-facts > div')].filter(node => {
+CLIPPED = """() => [...document.querySelectorAll('.xlab-plot text, .xlab-facts *')].filter(node => {
     const [own, card] = [node, node.closest('.xlab-card')].map(n => n.getBoundingClientRect());
     return own.width && (own.left < card.left || own.right > card.right || own.bottom > card.bottom)
 }).map(node => node.textContent)"""
@@ -142,13 +141,16 @@ def test_a_lesson_by_keyboard_in_the_projector_and_on_a_phone(visit):
     plot.scroll_into_view_if_needed()
     area = plot.bounding_box()
     assert area["width"] > 250
-    swipe = {"x": 200, "y": area["y"] + 150, "yDistance": -120, "gestureSourceType": "touch"}
-    tab.context.new_cdp_session(page).send("Input.synthesizeScrollGesture", swipe)
-    assert plot.bounding_box()["y"] < area["y"] - 50
+    touch = tab.context.new_cdp_session(page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 6]):
+        finger = {"x": 200, "y": area["y"] + 150 - 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    wait_until(lambda: plot.bounding_box()["y"] < area["y"] - 50)
 
 
 OWN_PAGE = """
-from pathlib import Path
 from xlab.plotting.figure import Figure
 from xlab.ui.controls import Upload
 from xlab.ui.explorer import Explorer
@@ -159,14 +161,14 @@ def size(data):
 
 panel = Panel("size", "", size, lambda s, table: Figure(note=f"{table['bytes']} bytes"))
 controls, views = [Upload("data", "Upload", None, [".npy"])], [View("v", "Size", "size", "data")]
-Explorer(Page("own", controls, [panel], views, leave=Path("left").touch))
+Explorer(Page("own", controls, [panel], views))
 """
 WATCH_PROGRESS = """() => { globalThis.shares = new Set(); new MutationObserver(() =>
     shares.add(document.querySelector('.xlab-progress progress')?.value)
     ).observe(document.body, { subtree: true, attributeFilter: ['value'] }) }"""
 
 
-def test_one_notebook_under_plain_voila_uploads_and_says_goodbye(browser, tmp_path):
+def test_one_notebook_under_plain_voila_uploads_and_ends_with_its_tab(browser, tmp_path):
     cells = [v4.new_markdown_cell("[All lessons](index.ipynb)"), v4.new_code_cell(OWN_PAGE)]
     nbformat.write(v4.new_notebook(cells=cells), tmp_path / "own.ipynb")
     with server("voila", "own.ipynb", cwd=tmp_path) as voila:
@@ -182,17 +184,13 @@ def test_one_notebook_under_plain_voila_uploads_and_says_goodbye(browser, tmp_pa
             expect(note).to_have_text("0 bytes")
             page.set_input_files("input[name=Upload]", file | {"name": "a.txt"})
             expect(page.locator(".xlab-notice")).to_contain_text("must be a .npy file")
-            assert not (tmp_path / "left").exists()
-        for _ in range(600):  # a page that fell silent would leave only after 75 s
-            if (tmp_path / "left").exists():
-                break
-            time.sleep(0.1)
-        assert (tmp_path / "left").exists()
+            (kernel,) = psutil.Process(voila.pid).children()
+        wait_until(lambda: not kernel.is_running())  # plain Voila never culls one
 
 
 def test_in_a_frame_the_hosts_query_is_not_read_as_settings(browser):
     script = (ROOT / "xlab/ui/surroundings.js").read_text("utf-8")
-    body = f"<body><script>{script}; name || (document.body.innerHTML = '<iframe name=inner>')</script>"
+    body = f"<body><script>{script}; name || document.write('<iframe name=inner>')</script>"
     with browser.new_context() as context:
         context.route("**", lambda route: route.fulfill(body=body, content_type="text/html"))
         page = context.new_page()
@@ -222,7 +220,10 @@ def test_in_jupyterlab_keywords_outrank_the_address_and_the_theme_is_followed(br
         with Tab(browser, address, "text=| Idle") as tab:
             tab.page.click(".jp-CodeCell .cm-content")
             tab.page.keyboard.press("Control+a")
-            tab.page.keyboard.insert_text('import xlab; xlab.explore("near_far", antennas=64)')
+            tab.page.keyboard.insert_text(
+                'import pathlib, xlab; shown = xlab.explore("near_far", antennas=64); '
+                'shown.page.leave = pathlib.Path("left").touch; shown'
+            )
             tab.page.keyboard.press("Control+Enter")
             tab.page.wait_for_selector(f".xlab-page {MAIN} .main-svg")
             expect(tab.readout("f, carrier")).to_have_text("60")
@@ -236,6 +237,8 @@ def test_in_jupyterlab_keywords_outrank_the_address_and_the_theme_is_followed(br
             expect(tab.page.locator(f"{MAIN} .legendtext").first).to_have_css(
                 "fill", "rgb(255, 255, 255)"
             )
+            assert not (tmp_path / "mine" / "left").exists()
+        wait_until((tmp_path / "mine" / "left").exists)  # silence alone would take 75 s
 
 
 PICTURE = """() => [...document.querySelectorAll(

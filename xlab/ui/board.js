@@ -5,7 +5,6 @@ const CHUNK = 2 ** 17; // bytes of an upload at a time: a second on crowded Wi-F
 const HEARTBEAT_MS = 2500;
 const BLINK_MS = 200;
 const ADDRESS_MS = 350; // Safari allows a hundred changes of address in 30 s
-const PHONE = matchMedia("(max-width: 760px)");
 const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 
 function add(parent, tag, className = "", text = "") {
@@ -56,6 +55,11 @@ function render({ model, el }) {
     card.outline = figure.data.length ? outline : null;
     if (card.note.textContent !== figure.note) card.note.textContent = figure.note;
     card.error.textContent = figure.error;
+    const said = new Set(); // panels that share a function share its error, which is shown once
+    for (const { error } of cards.values()) {
+      error.hidden = said.has(error.textContent);
+      said.add(error.textContent);
+    }
     card.facts.replaceChildren();
     for (const [value, caption] of figure.facts) {
       const fact = add(card.facts, "div");
@@ -85,7 +89,6 @@ function render({ model, el }) {
     if (legend?.orientation === "v" && card.size?.width < 45 * size) figure.layout.legend = { maxheight: 0.6 }; // no room beside
     const uirevision = JSON.stringify([xaxis, yaxis]); // a zoom lasts only as long as its axes
     Object.assign(figure.layout, card.size ?? {}, { font: { size }, uirevision });
-    if (PHONE.matches) figure.layout.dragmode = false; // so that a swipe scrolls
     await globalThis.xlabPlotly.react(card.plot, figure);
     if (fresh && card.clicks) {
       card.plot.on("plotly_click", ({ points: [{ x, y }] }) => send("click", { key: card.key, x, y }));
@@ -165,7 +168,7 @@ function render({ model, el }) {
     if (!refreshDialog) return;
     dialog.firstChild.textContent = caption;
     Object.assign(dialog.lastChild, { value: text, rows: text.split("\n").length + 1, ariaLabel: caption });
-    if (document.activeElement === dialog.lastChild) dialog.lastChild.select();
+    dialog.lastChild.setSelectionRange(0, 0);
   }
 
   function copyLink() {
@@ -174,6 +177,7 @@ function render({ model, el }) {
       return `${location.origin}${location.pathname}?${carrying(query, "theme")}${token}`;
     };
     openDialog(() => show(link(), "This link opens the page with every setting as it is now."));
+    dialog.lastChild.select();
     navigator.clipboard?.writeText(link()).catch(() => {}); // closed to pages on plain HTTP
   }
 
@@ -254,6 +258,8 @@ function render({ model, el }) {
     const heading = Object.assign(add(head, "b", "", title), { title });
     const tools = add(head, "span", "xlab-tools");
     const [error, facts, plot] = ["error", "facts", "plot"].map((name) => add(node, "div", `xlab-${name}`));
+    // Plotly would take a swipe for a zoom. Kept from it, a swipe scrolls, and a tap still clicks.
+    plot.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
     const table = add(add(node, "div", "xlab-table"), "table");
     const card = { key, node, heading, error, facts, plot, table, clicks, note: add(node, "footer") };
     for (const format of ["png", "svg"]) {
@@ -341,10 +347,9 @@ function render({ model, el }) {
   }
   document.addEventListener("keydown", escape, { signal });
 
-  // Voila drops its kernel before the page is hidden, so the goodbye must come sooner.
-  const goodbye = () => (writeAddress(), send("bye"));
-  if (UNDER_VOILA) addEventListener("beforeunload", goodbye, { capture: true, signal });
-  addEventListener("pagehide", goodbye, { capture: true, signal });
+  // Voila stops the kernel of a page that is left. JupyterLab does not, so the page says goodbye.
+  addEventListener("pagehide", () => send("bye"), { signal });
+  addEventListener("beforeunload", writeAddress, { signal });
   addEventListener("pageshow", ({ persisted }) => persisted && UNDER_VOILA && location.reload(), { signal });
   send("hello", { query: openingQuery(), voila: UNDER_VOILA, library: !globalThis.xlabLibrary });
 

@@ -1,6 +1,7 @@
 """A page as plain data and functions: settings in, figures out. No widget is needed to run one."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -201,6 +202,7 @@ class Page:
         text = f"Something went wrong ({type(error).__name__}: {error})"
         if isinstance(error, InputError):
             text = error.spelled({control.key: f"“{control.label}”" for control in self.controls})
+        text = re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), text)  # not x.npy or κ
         for file in vars(settings).values():
             if isinstance(file, File):
                 text = file.renamed(text)

@@ -12,7 +12,7 @@ import xlab
 
 
 def program(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
-    """Imports, constants, helpers, the function, and the call that leaves `result`."""
+    """Imports, constants, the function, its helpers, and the call that leaves `result`."""
     used: dict[str, Any] = {}
     _collect(function, used)
     imports, constants, definitions = {"import xlab"}, [], []
@@ -31,7 +31,7 @@ def program(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
     if inspect.isgeneratorfunction(function):
         call = f"# Each result improves on the one before: keep the last.\n*_, {call}"
     head = "\n".join([*sorted(imports), "", *constants]).strip()
-    return "\n\n\n".join([head, *definitions, _definition(function.__name__, function), call])
+    return "\n\n\n".join([head, _definition(function.__name__, function), *definitions, call])
 
 
 def _is_helper(value: Any, function: Callable[..., Any]) -> bool:

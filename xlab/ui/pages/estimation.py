@@ -32,6 +32,8 @@ from xlab.ui.pages.common import cautions, left_out, nmse_of, scenario_keywords
 from xlab.ui.results import Named, Table
 
 VALUES = {"snr_db": numbers.SNR_DB}
+FEW = 4
+"""The most methods that the answer has room for."""
 OVER = Choice(
     "over", "Plot against", "distance", {"distance": "distance", "paths": "L", "antennas": "M"}
 )
@@ -43,7 +45,7 @@ AXES = {
 }
 IMAGES = {
     "observed": "LS image",
-    "extracted_noise": "− noise it extracts",
+    "extracted_noise": "− noise found",
     "estimate": "= result",
     "true": "true channel",
     "error": "error left",
@@ -65,6 +67,10 @@ PRESETS: dict[str, Changes] = {
         "methods": ("ls", "xlcnet", "polarnet", "nomp"),
     },
 }
+
+
+def nmse_name(s: Settings) -> str:
+    return "Pooled NMSE" if s.pooled else "The paper's NMSE"
 
 
 class Estimation:
@@ -110,12 +116,13 @@ class Estimation:
         return plot(traces, x, axis("Re h", (-3, 3)), showlegend=False)
 
     def answer(self, s: Settings, tables: list[Table]) -> Figure:
-        facts = []
-        for table in tables:
-            label = "the bound" if table["method"] == BOUND else self.rows[table["method"]].label
-            facts.append((f"{signed(nmse_of(table, s.pooled)[0][0])} dB", label))
-        kind = "Pooled" if s.pooled else "The paper's"
-        return Figure(facts=facts, note=f"{kind} NMSE, over {tables[0]['draws']} draws")
+        errors = {table["method"]: nmse_of(table, s.pooled)[0][0] for table in tables}
+        best = sorted(s.methods, key=lambda name: np.nan_to_num(errors[name], nan=np.inf))[:FEW]
+        labels = {name: self.rows[name].label for name in s.methods if name in best}
+        labels[BOUND] = "the bound"
+        facts = [(f"{signed(errors[name])} dB", label) for name, label in labels.items()]
+        note = f"{nmse_name(s)}, {tables[0]['draws']} draws"
+        return Figure(facts=facts, note=note if len(s.methods) <= FEW else f"{note}; best {FEW}")
 
     def table(self, s: Settings, tables: list[Table]) -> Figure:
         rows = [["method", "NMSE (dB)", "± 95%", "ms a channel", "is given", "trained on"]]
@@ -123,8 +130,7 @@ class Estimation:
             row, (value, margin) = self.rows[table["method"]], nmse_of(table, s.pooled)
             figures = signed(value[0]), signed(margin[0]), signed(table["time_ms"][0], 3)
             rows.append([row.title, *figures, row.told, row.trained or "–"])
-        kind = "Pooled" if s.pooled else "The paper's"
-        first = f"{kind} NMSE at {s.snr_db} dB, over {tables[0]['draws']} draws."
+        first = f"{nmse_name(s)} at {s.snr_db} dB, over {tables[0]['draws']} draws."
         return Figure(table=rows, note=self.note(s, tables, first))
 
     def nmse(self, s: Settings, tables: list[Table]) -> Figure:
@@ -188,7 +194,12 @@ def draw_images(s: Settings, tables: list[Table]) -> Figure:
             left, top = column / 5, 1 - 0.51 * row
             across = {"domain": [left, left + 0.19], "anchor": f"y{number}"}
             down = {"domain": [max(0, top - 0.49), top], "anchor": f"x{number}"}
-            bare: Trace = {"showticklabels": False, "showgrid": False, "zeroline": False}
+            bare: Trace = {
+                "showticklabels": False,
+                "ticks": "",
+                "showgrid": False,
+                "zeroline": False,
+            }
             title = f"{table['part']} part" if column == 0 else ""
             layout[f"xaxis{number}"] = axis("", **bare) | across
             layout[f"yaxis{number}"] = axis(title, autorange="reversed", **bare) | down

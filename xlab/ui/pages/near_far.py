@@ -108,11 +108,10 @@ def verdict(antennas: int, wavelength: float, distance: float, angle: int) -> Ta
 
 
 def draw_verdict(s: Settings, table: Table) -> Figure:
-    side = "inside" if s.distance < table["rayleigh_m"] else "beyond"
     loss = abs(table["steered_gain_db"])
     return Figure(
         facts=[
-            (metres(table["rayleigh_m"]), f"Rayleigh distance: user {side}"),
+            (metres(table["rayleigh_m"]), "Rayleigh distance"),
             (f"{signed(loss, 2 if loss < 1 else 1)} dB", "lost by a far-field beam"),
             (f"{table['largest_lag_pi_rad']:.3g}π", "its phase error"),
         ]
@@ -263,7 +262,8 @@ def polar_domain(
     """The channel's power in each direction, after undoing each curvature cos²φ/r in turn."""
     drawn = scatterers(distance, angle, paths, far_paths, seed)
     channel = drawn.channel(antennas, wavelength)[0]
-    top = 0.12 if np.cos(np.radians(angle)) ** 2 / distance <= 0.11 else 1.1
+    users_curvature = np.cos(np.radians(angle)) ** 2 / distance
+    top = next(limit for limit in (0.14, 0.28, 0.56, 1.12) if users_curvature < 0.9 * limit)
     # A peak is about 10/(M²·λ) wide in curvature, so a longer array needs more rings.
     rings = 40 * int(np.clip(np.ceil(top * antennas**2 * wavelength / 400), 1, 8))
     curvature, sine = np.linspace(0, top, rings), xlab.beams(channel, oversample=2)[0]
