@@ -33,7 +33,8 @@ PAGES = [
     ("compression_explorer.ipynb?view=nmse", "SNR per", True),
 ]
 STEP = """(handle, key) => new Promise(resolve => {
-    const cards = [...document.querySelectorAll(".xlab-card")], start = performance.now();
+    const cards = [...document.querySelectorAll(".xlab-card:not(.xlab-answer)")];
+    const start = performance.now();
     const plots = cards.length ? cards : [...document.querySelectorAll(".js-plotly-plot")];
     const state = plot => plot.dataset.version ?? plot.querySelector(".js-line")?.getAttribute("d");
     const painted = plots.map(plot => new Promise(done => {
@@ -96,7 +97,7 @@ if __name__ == "__main__":
         with server("xlab", "serve") as lab:
             rows = []
             for name in (name for name, _, sweeping in pages if not sweeping):
-                time.sleep(12 if rows else 25)  # until the pool is warm
+                time.sleep(12 if rows else 60)  # until the pool is warm
                 start = time.perf_counter()
                 with Tab(browser, f"{lab.url}/voila/render/{name}", f"{MAIN} .main-svg"):
                     rows.append((name, time.perf_counter() - start))

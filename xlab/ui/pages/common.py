@@ -15,6 +15,7 @@ from xlab.evaluation.estimation_sweep import Sweep
 from xlab.evaluation.montecarlo import MonteCarlo
 from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.plotting.curves import curve
+from xlab.plotting.curves import nmse_axis as nmse_axis
 from xlab.plotting.figure import INK, Figure, Trace, axis, banded, line, plot, signed
 from xlab.ui.controls import Slider, Span, Switch
 from xlab.ui.page import Changes, Frame, Settings
@@ -110,10 +111,6 @@ def nmse_traces(row: Method, x: Any, table: Table, pooled: bool) -> list[Trace]:
     """Draws an `nmse_table`: a curve over its band."""
     value, margin = nmse_of(table, pooled)
     return banded(curve(row, x, value), value - margin, value + margin)
-
-
-def nmse_axis(pooled: bool, limits: tuple[float, float]) -> Trace:
-    return axis(f"NMSE, {'pooled' if pooled else 'mean of ratios'} (dB)", limits)
 
 
 def left_out(tables: Sequence[Table], rows: Mapping[str, Method]) -> str:

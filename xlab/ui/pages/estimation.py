@@ -10,7 +10,7 @@ from xlab.estimation.base import checked_estimate
 from xlab.evaluation.montecarlo import labelled
 from xlab.models.by_name import resolve
 from xlab.models.catalogue import BOUND, ESTIMATORS
-from xlab.plotting.curves import curve, styles
+from xlab.plotting.curves import curve, nmse_axis, styles
 from xlab.plotting.figure import (
     DIVERGING,
     INK,
@@ -142,7 +142,7 @@ class Estimation:
         return plot(
             traces,
             AXES[column] | {"tickvals": values},
-            common.nmse_axis(s.pooled, limits),
+            nmse_axis(s.pooled, limits),
             self.note(s, tables, f"{tables[0]['draws']} draws a point, with 95% bands."),
             shapes=[] if column == "distance_m" else [mark(getattr(s, column))],
         )
