@@ -14,23 +14,31 @@ from xlab.checks import InputError
 PathLike = str | os.PathLike[str]
 
 
+def _check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a file's path; got a value of type {type(path).__name__}")
+
+
 def check_input(path: PathLike) -> None:
     """Refuse a path that is not a file with something in it."""
+    _check_path(path)
     if not Path(path).is_file():
         raise InputError(f"there is no file {path}")
     if not Path(path).stat().st_size:
         raise InputError(f"{path} is empty")
 
 
-def check_output(path: PathLike, *inputs: PathLike | None) -> None:
+def check_output(path: PathLike, *inputs: object) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is an input."""
+    _check_path(path)
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise InputError(f"the output {path} is a folder; give a file name")
     if not target.parent.is_dir():
         raise InputError(f"the output's folder {target.parent} does not exist")
     if target.exists():
-        if any(i and Path(i).exists() and target.samefile(i) for i in inputs):
+        files = [each for each in inputs if isinstance(each, str | os.PathLike)]
+        if any(os.path.exists(file) and target.samefile(file) for file in files):
             raise InputError(f"the output {path} is also an input, which is never overwritten")
         if not target.is_file():
             raise InputError(f"the output {path} is not an ordinary file; give another name")

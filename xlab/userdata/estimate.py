@@ -96,8 +96,9 @@ def estimate_file(
     has its own. With the true channels (a `truth` file, a `truth_variable`, or both), every method
     is scored too.
     """
-    combiner_file = combiner if isinstance(combiner, str | os.PathLike) else None
-    check_output(output, path, truth, method, combiner_file)
+    if not isinstance(method, str | os.PathLike):
+        raise checks.refusal("method", "an estimator's name or a model file's path", method)
+    check_output(output, path, truth, method, combiner)
     suffix(output, (".npy", ".mat"))
     with open_arrays(path) as variables:
         samples, system = observations(
@@ -120,8 +121,9 @@ def estimate_file(
         levels = np.where(survey.live, levels, 0)
 
         rows, true = np.flatnonzero(survey.live)[: _batch(system)], None
-        if truth or truth_variable:
-            rows, true = _true_channels(truth or path, truth_variable, survey)
+        if truth is not None or truth_variable:
+            source = path if truth is None else truth
+            rows, true = _true_channels(source, truth_variable, survey)
         y = samples.take(rows)
         result = Estimated(
             f"Read {samples} as {_channels(len(samples))} of {described(system)}.",

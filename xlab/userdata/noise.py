@@ -136,9 +136,8 @@ def _from_snr(survey: Survey, snr_db: float) -> Array:
         return own
     power = survey.power[sharing]
     floor = np.maximum(survey.floor[sharing], 1e-12 * power)
-    floors_follow_power = np.log(floor / power).std() < 0.8 * np.log(floor).std()
-    more_than_fading = np.log(power).std() > 0.6  # the fading of six paths gives 0.43
-    if floors_follow_power and more_than_fading:
+    floors_follow_power = np.log(floor / power).std() < 0.6 * np.log(floor).std()
+    if floors_follow_power:
         return own
     return np.where(sharing, own[sharing].mean(), own)
 
