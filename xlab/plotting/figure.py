@@ -81,7 +81,8 @@ class Figure:
         y = self.layout.get("yaxis", {})
         if "range" not in y or y.get("fixedrange"):
             return self
-        curves = [t["y"] for t in self.traces if "name" in t and "y" in t and "z" not in t]
+        on_this_axis = (t for t in self.traces if t.get("yaxis", "y") == "y")
+        curves = [t["y"] for t in on_this_axis if "name" in t and "y" in t and "z" not in t]
         values = np.concatenate([[], *curves])
         if y.get("type") == "log":
             values = np.log10(values[values > 0])
