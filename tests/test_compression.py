@@ -209,7 +209,7 @@ def test_a_saved_xlcnet_is_pruned_by_calibration(tmp_path):
     xlab.estimator("xlcnet").save(tmp_path / "dense")
     small = xlab.compress(tmp_path / "dense", 0.8, 8)
     assert small.kappa == pytest.approx(0.8, abs=1e-5)
-    assert small.label == "XLCNet, κ = 0.8, b = 8, channel quantiser, calibrated"
+    assert small.label == "XLCNet, κ = 0.8, b = 8, channel quantiser, calibrated pruning"
     assert xlab.sweep({0: small}, far_paths=0, seed=3, count=1000).nmse_db()[0] <= -12.6
     assert small.score.before < small.score.after < small.score.ls == pytest.approx(-10, abs=0.3)
 

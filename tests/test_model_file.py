@@ -48,7 +48,7 @@ def version(model):
 def test_only_a_file_that_needs_format_2_gets_it():
     assert version(xlab.compress("polarnet", 0.5, 6)) == 1
     design = {"depth": np.int64(3), "width": 5, "kernel": 5}
-    model = xlab.train("xlcnet", 0.01, design=design, antennas=32)
+    model = xlab.train("xlcnet", 0.01, design=design, antennas=np.int64(32), seed=np.int64(1))
     assert version(model) == 2
     loaded = xlab.load(model.file_bytes)
     assert loaded.label == "my XLCNet, depth 3, width 5, kernel 5"

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 import xlab
+from xlab.models.loading import make_model
 from xlab.recipes.denoising import Denoising, epoch_rows
 from xlab.recipes.estimators import paper_recipe
 from xlab.recipes.run import Run
@@ -107,6 +108,17 @@ def test_a_model_tuned_on_own_channels_is_not_tuned_further_on_others(tmp_path):
     finished(replace(recipe, plan=TINY.plan)).save(tmp_path / "own")
     with pytest.raises(xlab.InputError, match="again as channels"):
         tuning_recipe(str(tmp_path / "own"), 0.5)
+    with pytest.raises(xlab.InputError, match="again as channels"):
+        xlab.compress(tmp_path / "own", bits=2)  # nothing could tell if that ruins it
+    assert xlab.compress(tmp_path / "own", bits=8).score is None
+
+
+def test_a_file_that_does_not_name_its_scenario_is_compressed_but_not_tuned_on_a_guess():
+    shipped = xlab.estimator("polarnet")
+    early = make_model(shipped.architecture, shipped.packed, {"recipe": "scenario"})
+    assert xlab.compress(early, 0, 8).score.safe
+    with pytest.raises(xlab.InputError, match="again as channels"):
+        tuning_recipe(early, 0.5)
 
 
 def test_a_model_is_tuned_on_the_scenario_that_it_was_trained_on(tmp_path):

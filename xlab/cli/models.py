@@ -130,19 +130,19 @@ def compress(
         raise checks.InputError("--bare does no fine-tuning; leave out --minutes")
     data = _data(channels, labels, variable, transpose, antenna_axis)
     from xlab.recipes.compressing import Compressor
-    from xlab.recipes.tuning import tuning_recipe, unknown_data
+    from xlab.recipes.tuning import tuning_recipe
 
     given, tuned = _given(model, network), None
     compressor = Compressor(given, bits, quantiser=quantiser, fine_tuned=fine_tuned, **data)
-    if not (compressor.trial or force):  # with no data, nothing could say that it still works
-        raise unknown_data(compressor.model)
     if minutes is not None:
         tuned = _run(
             _within(tuning_recipe(compressor.start(kappa), kappa, **data), minutes), output
         )
-    result = _shown(compressor.scoring(_shown(compressor.steps(kappa, tuned))))
+    result = _shown(compressor.steps(kappa, tuned))
+    if compressor.trial or not force:
+        result = _shown(compressor.scoring(result))
     if score := result.score:
-        print(f"{score} {score.advice}".strip())
+        print(f"{score} {score.advice}".strip() if force else score)
         if not (score.safe or force):
             raise checks.InputError(f"{score.advice} Nothing was written; --force writes it.")
     _finish(result, output)

@@ -94,8 +94,8 @@ class Model:
             if self.bits:
                 plain = "channel" if self.packed.per_channel else "layer"
                 words.append(f"{self.record.get('quantiser', plain)} quantiser")
-            if "tuning" in self.record:
-                words.append(str(self.record["tuning"]))
+            if tuning := self.record.get("tuning"):
+                words.append("calibrated pruning" if tuning == "calibrated" else str(tuning))
         return ", ".join(words)
 
     @property

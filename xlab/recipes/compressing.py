@@ -21,6 +21,8 @@ from xlab.recipes.tuning import Channels, origin, unknown_data
 from xlab.storage.files import PathLike
 
 QUANTISERS = ("channel", "layer", "calibrated")
+HARMLESS_BITS = 8
+"""Rounding to this many bits needs no score, so it needs no data."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,11 @@ class Compressor:
         yield Stage(1, "Compressed", result)
 
     def scoring(self, result: AnyModel) -> Generator[Stage]:
-        """Score a result, if there is data. If it is not safe, bisect for the largest κ that is."""
+        """Score a result. If it is not safe, bisect for the largest κ that is."""
         yield Stage(0, "Scoring", result)
         if not self.trial:
+            if result.kappa > self.model.kappa + 0.01 or (self.bits or 32) < HARMLESS_BITS:
+                raise unknown_data(self.model)
             return
         score = self.trial.score(self.trial.measure(self.model), self.trial.measure(result))
         if not score.safe and replace(score, after=score.before).safe:

@@ -100,6 +100,7 @@ def scenario_recipe(
         raise checks.refusal("network", allowed, network)
     if rate is not None:
         base = replace(base, plan=replace(base.plan, rate=checks.number("rate", rate, 1e-7, 1)))
+    seed = checks.integer("seed", seed, 0, 2**32)
     return replace(_on(base, channels, snr_db), seed=seed).within(seconds)
 
 
@@ -125,8 +126,10 @@ def origin(
     if model.task:
         notes = {key: value for key, value in record.items() if key in ("snr_db", "antennas")}
         return replace(base, name=name, task=model.task, notes=notes)
-    if name in (OWN_DATA, SCENARIO):  # early files do not say which scenario
+    if name == OWN_DATA:
         return None
+    if name == SCENARIO:  # the first release did not record which; the defaults are likeliest
+        return _on(base, Scenario(), (0, 20))
     if name.startswith("paper:"):
         return replace(base, name=name, task=paper_recipe(float(name.removeprefix("paper:"))).task)
     return replace(base, name=name, task=RECIPES.get(name, base).task)
@@ -149,7 +152,9 @@ def tuning_recipe(
 ) -> Recipe:
     """Go on from a model, gently, on `channels` or else on what it was trained on."""
     model = find(start)
-    if not (recipe := origin(model, channels, labels)):
+    recipe = origin(model, channels, labels)
+    guessed = model.record.get("recipe") == SCENARIO and "scenario" not in model.record
+    if not recipe or (guessed and channels is None):
         raise unknown_data(model)
     plan = recipe.tuning or replace(recipe.plan, rate=recipe.plan.rate / 3)
     kappa = checks.number("kappa", kappa, 0, 0.999)
