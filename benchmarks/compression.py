@@ -16,6 +16,7 @@ torch.set_num_threads(1)
 warnings.filterwarnings("ignore", ".*Held-out")
 H = xlab.hybrid_channel(4000, far_paths=0, seed=2024)
 Y = xlab.observe(H, 10, seed=2025)
+SNRS = (-10, 0, 10, 20, 30)
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -45,6 +46,15 @@ def identifiers():
             bare = xlab.compress(name, kappa, 8, fine_tuned=False)
             scores = (small.score.before, bare.score.after, small.score.after, seconds)
             yield name, f"{kappa:g}", *(f"{value:.1f}" for value in scores)
+
+
+def across_snr():
+    dense = xlab.estimator("xlcnet")
+    models = {"dense": dense, "calibrated, κ = 0.9": xlab.compress(dense, 0.9, 8)}
+    models |= {"fine-tuned, κ = 0.9": xlab.compress("xlcnet", 0.9, 8), "ls": "ls"}
+    scores = xlab.sweep(models, "snr_db", SNRS, count=500, far_paths=0, seed=2024).nmse_db()
+    least_squares = scores.pop("ls")
+    return [(label, *(least_squares - values)) for label, values in scores.items()]
 
 
 def rounding():
@@ -88,5 +98,6 @@ if __name__ == "__main__":
     table(
         ["Accuracy (%), b = 8", "κ", "before", "bare rule", "calibrated", "seconds"], identifiers()
     )
+    table(["Gain over LS (dB); SNR =", *SNRS], across_snr())
     table(["κ", "b", "channel (dB)", "calibrated (dB)", "bytes", "smaller"], rounding())
     table(["ONNX", "bits", "NMSE (dB)", "kB", "ms, one channel", "ms, each of 200"], exported())
