@@ -1,17 +1,18 @@
-"""Compressed networks compared along b, κ or file size, for the page and the report alike."""
+"""The XLCNet paper's Figure 5: compressed networks compared along b."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from xlab.channels.hybrid import Scenario
 from xlab.evaluation.estimation_sweep import Point, Sweep
-from xlab.figures.estimation import across_models
-from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.models.weight_files import ladder
-from xlab.plotting.curves import level, nmse_axis, progress
-from xlab.plotting.figure import Figure, Trace, axis, plot
+from xlab.plotting.curves import curve, level, nmse_axis, progress
+from xlab.plotting.figure import Figure, Trace, axis, banded, plot
 
 BITS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
 BASELINES = ("ls", "lmmse", "homp", "vmrdn")
@@ -83,13 +84,12 @@ def bits_figure(
         traces.append(
             level(row.title, BITS, sweep.interval(name, pooled)[0, 0], row.colour, "solid")
         )
-    for index, family in enumerate(families):
-        colour = PAPER_KAPPAS[family.kappa] if index else COMPRESSED_COLOUR
+    for family in families:
+        style = Method(f"κ = {family.kappa:g}", PAPER_KAPPAS[family.kappa], "", "", marker="square")
         pruned = sweep.interval(replace(family, bits=None), pooled)[0, 0]
-        traces.append(level(f"κ = {family.kappa:g}, pruned only", BITS, pruned, colour))
-        traces += across_models(
-            f"κ = {family.kappa:g}", BITS, sweep, along_bits(family), pooled, colour
-        )
+        traces.append(level(f"{style.label}, pruned only", BITS, pruned, style.colour))
+        value, low, high = np.vstack([sweep.interval(m, pooled) for m in along_bits(family)]).T
+        traces += banded(curve(style, BITS, value), low, high)
     note = progress(sweep, sweep.draws, sweep.count)
     return plot(
         traces,

@@ -1,37 +1,33 @@
-"""How much of a network can go before its estimates suffer?"""
+"""How much of a network can go before its estimates suffer? See `compression_numbers`."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from xlab.channels.noise import noise_variance
-from xlab.evaluation.estimation_sweep import Point, Sweep
-from xlab.figures.compression import (
-    BASELINES,
-    PAPER_KAPPAS,
-    Compressed,
-    bits_figure,
-    bits_models,
-    model_sweep,
-)
+import xlab
+from xlab.checks import InputError
+from xlab.estimation.base import Estimator
+from xlab.figures.compression import BASELINES, PAPER_KAPPAS
 from xlab.figures.compression import BITS as SWEPT_BITS
-from xlab.figures.estimation import across_models
-from xlab.models.by_name import estimator
-from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS
+from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.models.weight_files import ladder
-from xlab.plotting.curves import level, nmse_axis, progress
-from xlab.plotting.figure import INK, Figure, axis, dots, plot
-from xlab.ui.controls import Choice, Slider, Stops, Switch
-from xlab.ui.page import Download, Frame, Page, Panel, Settings, View
+from xlab.plotting.curves import level
+from xlab.plotting.figure import Figure, Trace, axis, mark, plot
+from xlab.ui.controls import Choice, File, Slider, Stops, Switch, Upload
+from xlab.ui.page import Changes, Download, Page, Panel, Settings, View
 from xlab.ui.pages import common, weights
-from xlab.ui.pages.common import cautions, channel_code, one_channel, scenario_code, scenario_of
+from xlab.ui.pages import compression_numbers as numbers
+from xlab.ui.pages.common import nmse_of
+from xlab.ui.pages.weights import ROWS
+from xlab.ui.results import Named, Table
 
-DRAWS = 200
-NETWORKS = ("xlcnet", "polarnet")
-KAPPAS = (0, 0.2, 0.35, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99)
+NETWORKS = [name for name in ESTIMATORS if ladder(name)]
+"""Those that ship with fine-tuned pruned versions."""
+OWN = "own"
 KAPPA = Stops("kappa", "κ, share of weights pruned", 0.9, [percent / 100 for percent in range(100)])
 BITS = Choice(
     "bits",
@@ -40,295 +36,226 @@ BITS = Choice(
     {b: str(b) for b in range(1, 17)} | {"float": "float"},
     slide=True,
 )
+QUANTISERS = {
+    "layer": "a range for each layer (the paper's)",
+    "channel": "a range for each output channel",
+    "calibrated": "calibrated (takes seconds)",
+}
+AFTER_PRUNING = {
+    False: "nothing",
+    "calibrated": "calibrate (takes seconds)",
+    True: "fine-tune (yours: calibrate)",
+}
 CONTROLS = [
-    Choice("network", "Network", "xlcnet", {name: ESTIMATORS[name].title for name in NETWORKS}),
     KAPPA,
     BITS,
-    Choice(
-        "quantiser",
-        "Quantiser: one range for each",
-        "channel",
-        {"layer": "layer (the paper's)", "channel": "output channel (ours)"},
-    ),
-    Switch("fine_tuned", "Fine-tuned after pruning", True),
+    Choice("fine_tuned", "After pruning", True, AFTER_PRUNING),
+    Choice("quantiser", "Quantiser", "channel", QUANTISERS),
     Switch("baselines", "Baselines, and κ = 0.8 and 0.9", False),
     Slider("layer", "Layer in the histogram", 5, 1, 15),
     common.SNR,
-    common.ANTENNAS,
-    common.PATHS,
-    common.FAR_PATHS,
-    common.DISTANCE,
-    common.POOLED,
 ]
+"""Those that the training page has too."""
+
+
+def _preset(network: str, kappa: float, bits: int | str, **others: Any) -> Changes:
+    method = {"quantiser": "channel", "fine_tuned": True}
+    return {"network": network, "kappa": kappa, "bits": bits} | method | others
+
+
+_FIGURE_5 = {"snr_db": 10, "antennas": 256, "paths": 3, "far_paths": 0, "distance": (10, 80)}
 PRESETS = {
-    "Figure 5: near field, L = 3, 10 dB": {
-        "view": "nmse",
-        "paths": 3,
-        "pooled": False,
-        "baselines": True,
-        "quantiser": "layer",
-    },
-    "Prune with no fine-tuning": {"kappa": 0.5, "bits": "float", "fine_tuned": False},
-    "polarnet in 8 kB": {"network": "polarnet", "kappa": 0.0, "bits": 6},
+    "Figure 5: near field, L = 3, 10 dB": _preset(
+        "xlcnet", 0.9, 8, view="nmse", quantiser="layer", baselines=True, pooled=False, **_FIGURE_5
+    ),
+    "The paper's 36×, as a real file": _preset("xlcnet", 0.93, 4, quantiser="calibrated"),
+    "Prune with no fine-tuning": _preset("xlcnet", 0.5, "float", fine_tuned=False),
+    "polarnet in 8 kB": _preset("polarnet", 0.0, 6),
 }
-_sweep = lru_cache(6)(model_sweep)
 
 
-def chosen(s: Settings) -> Compressed:
-    return Compressed(
-        s.network, s.kappa, None if s.bits == "float" else s.bits, s.quantiser, s.fine_tuned
+def bits_of(s: Settings) -> int | None:
+    return None if s.bits == "float" else int(s.bits)
+
+
+def kappas(s: Settings) -> list[float]:
+    """Those that have a curve against b."""
+    return list(dict.fromkeys([s.kappa, *PAPER_KAPPAS])) if s.baselines else [s.kappa]
+
+
+def curve(row: Method, x: str, tables: list[Table], pooled: bool, unit: float = 1) -> list[Trace]:
+    """A curve through the one-point tables of several models."""
+    if not tables:
+        return []
+    joined = {column: np.hstack([table[column] for table in tables]) for column in tables[0]}
+    return common.nmse_traces(row, joined[x] / unit, joined, pooled)
+
+
+def nmse_plot(
+    s: Settings,
+    tables: list[Table],
+    curves: list[Trace],
+    x: Trace,
+    ends: Any,
+    note: str,
+    **more: Any,
+) -> Figure:
+    """Some curves, over a flat line for each method that is not compressed."""
+    flat = [(ROWS[t["method"]], nmse_of(t, s.pooled)[0][0]) for t in tables if "kappa" not in t]
+    traces = [level(row.title, ends, value, row.colour, "solid") for row, value in flat]
+    notes = [f"{tables[-1]['draws']} draws, with 95% bands.", note]
+    notes += [common.left_out(tables, ROWS), common.cautions(s, weights.names(tables))]
+    y = common.nmse_axis(s.pooled, (-s.snr_db - 8, -s.snr_db + 4))
+    return plot(traces + curves, x, y, " ".join(filter(None, notes)), **more)
+
+
+def draw_bits(s: Settings, tables: list[Table]) -> Figure:
+    curves = []
+    for kappa in kappas(s):
+        row = replace(ROWS["compressed"], label=f"κ = {kappa:g}")
+        if kappa != s.kappa:
+            row = replace(row, colour=PAPER_KAPPAS[kappa])
+        family = [table for table in tables if table.get("kappa") == kappa]
+        for floats in family[:1]:
+            value = nmse_of(floats, s.pooled)[0][0]
+            curves.append(level(row.label, SWEPT_BITS, value, row.colour) | {"showlegend": False})
+        curves += curve(row, "bits", family[1:], s.pooled)
+    x = axis(BITS.label, (0.5, 16.5), tickvals=SWEPT_BITS)
+    shapes = [] if s.bits == "float" else [mark(s.bits)]
+    return nmse_plot(s, tables, curves, x, SWEPT_BITS, "Dashed: pruned only.", shapes=shapes)
+
+
+def draw_kappa(s: Settings, tables: list[Table]) -> Figure:
+    row = replace(ROWS["compressed"], label=f"b = {s.bits}")
+    curves = curve(row, "kappa", [table for table in tables if "kappa" in table], s.pooled)
+    tuned = ", ".join(map(str, ladder(tables[-1]["method"]))) if s.fine_tuned is True else ""
+    note = f"Fine-tuned at κ = {tuned}, and only pruned further in between." if tuned else ""
+    x = axis(KAPPA.label, (-0.03, 1.02))
+    return nmse_plot(s, tables, curves, x, (0, 1), note, shapes=[mark(s.kappa)])
+
+
+def draw_size(s: Settings, tables: list[Table]) -> Figure:
+    curves, points = [], [table for table in tables if "kappa" in table]
+    for name in weights.names(points):
+        family = [table for table in points if table["method"] == name]
+        band, line = curve(ROWS[name], "file_bytes", family, s.pooled, unit=1e3)
+        labels = {"text": [f"{table['kappa']:g}" for table in family], "mode": "lines+markers+text"}
+        curves += [band, line | labels | {"textposition": ["top center", "bottom center"] * 4}]
+    sizes = [table["file_bytes"] / 1e3 for table in points]
+    ends = min([1, *(size / 2 for size in sizes)]), max([2000, *(2 * size for size in sizes)])
+    x = axis("size of the real file (kB)", ends, log=True)
+    return nmse_plot(s, tables, curves, x, ends, f"At b = {s.bits}; the labels are κ.")
+
+
+def with_progress(draw: Callable[[Settings, Any], Figure]) -> Callable[[Settings, Any], Figure]:
+    """A drawing that says how far a calibration is, while its numbers wait for one."""
+
+    def drawn(s: Settings, result: list[Any]) -> Figure:
+        *tables, stage = result
+        if not hasattr(stage, "doing"):
+            return draw(s, result)
+        figure = draw(s, tables) if tables else Figure()
+        return replace(figure, note=f"{stage.doing}: {stage.progress:.0%}. {figure.note}")
+
+    return drawn
+
+
+def choose_layer(s: Settings, x: float, y: float) -> Changes:
+    return {"layer": x}
+
+
+PANELS = [
+    replace(panel, draw=with_progress(panel.draw))
+    for panel in (
+        Panel("answer", "Gain and cost", numbers.trade, weights.draw_trade, streams=True),
+        Panel("channel", "One channel, over beams", numbers.one_channel, weights.draw_channel),
+        Panel("histogram", "Weights", numbers.histogram, weights.draw_histogram),
+        Panel("costs", "What it saves", numbers.costs, weights.draw_costs),
+        Panel("sparsity", "Each layer", numbers.by_layer, weights.draw_layers, click=choose_layer),
+        Panel("bits", "NMSE against b", numbers.against_bits, draw_bits, streams=True),
+        Panel("kappa", "NMSE against κ", numbers.against_kappa, draw_kappa, streams=True),
+        Panel("size", "NMSE against file size", numbers.against_size, draw_size, streams=True),
     )
+]
 
 
-def sweep_of(s: Settings, models: list[Any]) -> Sweep:
-    return _sweep(tuple(dict.fromkeys(models)), Point(scenario_of(s), s.snr_db), DRAWS, s.seed)
-
-
-def limits(s: Settings) -> tuple[float, float]:
-    """Around LS, and down as far as the networks on show can get."""
-    gain = 16 if s.network == "polarnet" or s.view == "size" else 8 + max(0, 10 - s.snr_db) / 3
-    return -s.snr_db - gain, -s.snr_db + 5
-
-
-def origin(s: Settings) -> str:
-    """Which rung of the ladder the model comes from."""
-    rung = {name: kappa for kappa, name in ladder(s.network).items()}.get(
-        chosen(s).model().record["from"]
-    )
-    if rung is None:
-        return "From the unpruned network, with no fine-tuning."
-    return f"From the rung fine-tuned at κ = {rung:g}" + (
-        "." if rung == s.kappa else ", pruned further with no more training."
-    )
-
-
-def channel(s: Settings) -> Iterator[Frame]:
-    _, true, y = one_channel(scenario_of(s), s.snr_db, s.seed)
-    row, noise_var = ESTIMATORS[s.network], noise_variance(s.snr_db)
-    estimates = {"LS": (ESTIMATORS["ls"].colour, y)}
-    yield partial(common.over_beams, true, dict(estimates), "Loading the network…")
-    estimates[row.title] = row.colour, estimator(s.network)(y, noise_var)
-    estimates[f"C-{row.label}"] = COMPRESSED_COLOUR, chosen(s).model()(y, noise_var)
-    yield common.over_beams(true, estimates, f"{origin(s)} {cautions(s, [s.network])}")
-
-
-def with_present(s: Settings, sweep: Sweep, figure: Figure, x: Any) -> Figure:
-    value = sweep.interval(chosen(s), s.pooled)[:, 0]
-    figure.traces.append(
-        dots("present setting", [x], value, INK, symbol="circle-open", size=17, line={"width": 2})
-    )
-    return figure
-
-
-def against_bits(s: Settings) -> Iterator[Frame]:
-    family = replace(chosen(s), bits=None)
-    families = [
-        family,
-        *(replace(family, kappa=k) for k in PAPER_KAPPAS if s.baselines and k != s.kappa),
+def views(source: str, scenario: str) -> list[View]:
+    """The tabs, given the keys of the controls that choose the network and the channels."""
+    model, link = f"{source} kappa bits fine_tuned quantiser", f"snr_db {scenario}"
+    grid = " / ".join(["channel histogram"] * 4 + ["costs sparsity"] * 3)
+    return [
+        View("model", "Prune and quantise", grid, f"{model} layer {link}", "answer"),
+        View("nmse", "Against b and κ", "bits kappa", f"{model} {link} baselines pooled", "answer"),
+        View("size", "Against file size", "size", f"{model} {link} pooled", "answer"),
     ]
-    references = [*(BASELINES if s.baselines else ["ls"]), s.network]
-    sweep = sweep_of(s, [*bits_models(families, references), chosen(s)])
-
-    def figure() -> Figure:
-        result = bits_figure(sweep, families, references, s.pooled, limits(s))
-        result.note += f" {cautions(s, references)}"
-        return with_present(s, sweep, result, chosen(s).bits or 16.3)
-
-    return common.streamed(sweep, figure)
 
 
-def against_kappa(s: Settings) -> Iterator[Frame]:
-    models = [replace(chosen(s), kappa=kappa) for kappa in KAPPAS]
-    sweep = sweep_of(s, ["ls", *models, chosen(s)])
+def given(model: Callable[[Settings], Any]) -> dict[str, Callable[[Settings], Any]]:
+    """The panels' arguments. `model` gives a name, a `Named` model of the user's own, or None."""
 
-    def figure() -> Figure:
-        traces = [
-            level(
-                "LS", KAPPAS, sweep.interval("ls", s.pooled)[0, 0], ESTIMATORS["ls"].colour, "solid"
-            )
-        ]
-        traces += across_models(f"b = {s.bits}", KAPPAS, sweep, models, s.pooled)
-        if s.fine_tuned:
-            rungs = list(ladder(s.network))
-            values = traces[-1]["y"][np.isin(KAPPAS, rungs)]
-            traces.append(
-                dots(
-                    "fine-tuned rungs",
-                    rungs,
-                    values,
-                    ESTIMATORS[s.network].colour,
-                    symbol="diamond",
-                    size=12,
-                )
-            )
-        note = (
-            progress(sweep, sweep.draws, DRAWS)
-            + " Between rungs nothing is retrained." * s.fine_tuned
-        )
-        return with_present(
-            s,
-            sweep,
-            plot(traces, axis(KAPPA.label, (-0.03, 1.02)), nmse_axis(s.pooled, limits(s)), note),
-            s.kappa,
-        )
+    def models(s: Settings) -> list[Any]:
+        return list(dict.fromkeys([*NETWORKS, model(s)]))
 
-    return common.streamed(sweep, figure)
-
-
-def size_families(s: Settings) -> dict[str, list[Compressed]]:
     return {
-        name: [replace(chosen(s), network=name, kappa=kappa) for kappa in (0, *ladder(name))]
-        for name in NETWORKS
+        "model": model,
+        "models": models,
+        "bits": bits_of,
+        "kappas": kappas,
+        "method": lambda s: {"quantiser": s.quantiser, "fine_tuned": s.fine_tuned},
+        "references": lambda s: list(BASELINES) if s.baselines else ["ls"],
+        "scenario": common.scenario_keywords,
     }
 
 
-@lru_cache(256)
-def _kilobytes(model: Compressed) -> float:
-    return len(model.model().file_bytes) / 1e3
+def download(model: Any, s: Settings) -> Download:
+    model = model.value if isinstance(model, Named) else model
+    (last,) = deque(numbers.stages(model, s.kappa, bits_of(s), s.quantiser, s.fine_tuned), 1)
+    return Download(last.model.file_name, last.model.file_bytes)
 
 
-def against_size(s: Settings) -> Iterator[Frame]:
-    families = size_families(s)
-    models = [*(model for family in families.values() for model in family), chosen(s)]
-    sweep, sizes = sweep_of(s, ["ls", *models]), dict.fromkeys(models, np.nan)
-
-    def figure() -> Figure:
-        traces = [
-            level(
-                "LS",
-                (1, 2000),
-                sweep.interval("ls", s.pooled)[0, 0],
-                ESTIMATORS["ls"].colour,
-                "solid",
-            )
-        ]
-        for name, family in families.items():
-            row = ESTIMATORS[name]
-            traces += across_models(
-                row.title,
-                [sizes[m] for m in family],
-                sweep,
-                family,
-                s.pooled,
-                row.colour,
-                row.marker,
-            )
-            traces[-1] |= {
-                "mode": "lines+markers+text",
-                "text": [f"{m.kappa:g}" for m in family],
-                "textposition": ["top center", "bottom center"] * 4,
-            }
-        note = (
-            f"Each network at b = {s.bits}, along its ladder; the labels are κ. "
-            f"{progress(sweep, sweep.draws, DRAWS)} {cautions(s, NETWORKS)}"
-        )
-        x = axis("size of the real file (kB)", (1, 2000), log=True)
-        return with_present(
-            s, sweep, plot(traces, x, nmse_axis(s.pooled, limits(s)), note), sizes[chosen(s)]
-        )
-
-    for model in models:
-        yield figure
-        sizes[model] = _kilobytes(model)
-    yield from common.streamed(sweep, figure)
+def named(model: Any, code: str) -> Named:
+    if not isinstance(model, Estimator):
+        raise InputError(f"{model.label} identifies channels; this page takes an estimator")
+    return Named(model, code)
 
 
-def sweep_code(s: Settings, models: str) -> str:
-    return (
-        f"models = {models}\nscenario = dict({scenario_code(s)})\n"
-        f"sweep = xlab.sweep(models, snr_db={s.snr_db}, count={DRAWS}, seed={s.seed}, **scenario)\n"
-        f"result = np.concatenate(list(sweep.nmse_db(pooled={s.pooled}).values()))"
-    )
+def page(model: Any = None) -> Page:
+    """`model` is an estimator of the user's own: a model, a model file or a torch module."""
+    own = None
+    if model is not None:
+        from xlab.models.loading import find  # this loads torch
 
+        own = named(find(model), "your_model")
 
-def download(s: Settings) -> Download:
-    name = f"{s.network}-kappa{s.kappa:g}-b{s.bits}.safetensors"
-    return Download(name, chosen(s).model().file_bytes)
+    @lru_cache(1)
+    def uploaded(file: File) -> Named:
+        return named(xlab.load(file.value), f"xlab.load({file!r})")
 
+    def chosen(s: Settings) -> Any:
+        if s.network != OWN:
+            return s.network
+        return uploaded(s.file) if s.file else own
 
-def page() -> Page:
-    def model_code(s: Settings, result: str) -> str:
-        return f"model = {chosen(s).code()}\n{result}"
+    def couple(s: Settings, changes: Changes) -> Changes:
+        forced = common.keep_far_within(s, changes)
+        if "file" in changes and "network" not in changes:
+            forced["network"] = OWN if s.file or own else NETWORKS[0]
+        return forced
 
-    kernels = "kernels = [w.numpy() for w in model.network.parameters() if w.ndim > 1]\n"
-    panels = [
-        Panel(
-            "channel",
-            "One channel, over beams",
-            channel,
-            lambda s: (
-                channel_code(s)
-                + model_code(s, "result = 10 * np.log10(xlab.beams(model(y, noise_var)[0])[1])")
-            ),
-        ),
-        Panel(
-            "histogram",
-            "Weights",
-            lambda s: weights.histogram(chosen(s), s.layer),
-            lambda s: model_code(
-                s, kernels + f"result = kernels[min({s.layer}, len(kernels)) - 1]"
-            ),
-        ),
-        Panel(
-            "sparsity",
-            "Each layer",
-            lambda s: weights.sparsity(chosen(s)),
-            lambda s: model_code(
-                s, "result = np.array([100 * (1 - kept.mean()) for kept in model.kept_by_layer()])"
-            ),
-        ),
-        Panel(
-            "costs",
-            "What it saves",
-            lambda s: weights.costs(chosen(s), s.antennas),
-            lambda s: model_code(s, "result = model.parameters, len(model.file_bytes)"),
-            streams=True,
-        ),
-        Panel(
-            "bits",
-            "NMSE against b",
-            against_bits,
-            lambda s: sweep_code(s, f"[{chosen(s).code(bits='b')} for b in {SWEPT_BITS}]"),
-            streams=True,
-        ),
-        Panel(
-            "kappa",
-            "NMSE against κ",
-            against_kappa,
-            lambda s: sweep_code(s, f"[{chosen(s).code(kappa='k')} for k in {KAPPAS}]"),
-            streams=True,
-        ),
-        Panel(
-            "size",
-            "NMSE against file size",
-            against_size,
-            lambda s: sweep_code(
-                s, f"[{chosen(s).code(kappa='k')} for k in {(0, *ladder(s.network))}]"
-            ),
-            streams=True,
-        ),
-    ]
-    model, link = (
-        "network kappa bits quantiser fine_tuned",
-        "snr_db antennas paths far_paths distance",
-    )
-    views = [
-        View(
-            "model",
-            "Prune and quantise",
-            "channel channel channel channel channel costs costs costs / histogram histogram "
-            "histogram histogram histogram sparsity sparsity sparsity",
-            f"{model} layer {link}",
-        ),
-        View("nmse", "Against b and κ", "bits kappa", f"{model} {link} baselines pooled"),
-        View("size", "Against file size", "size", f"{model} {link} pooled"),
+    options = {name: ESTIMATORS[name].title for name in NETWORKS} | {OWN: "your network"}
+    controls = [
+        Choice("network", "Network", OWN if own else NETWORKS[0], options),
+        Upload("file", "Upload model", None, [".safetensors"]),
+        *CONTROLS,
+        *(common.ANTENNAS, common.PATHS, common.FAR_PATHS, common.DISTANCE, common.POOLED),
     ]
     return Page(
         "compression",
-        CONTROLS,
-        panels,
-        views,
+        controls,
+        PANELS,
+        views("network file", "antennas paths far_paths distance"),
         PRESETS,
-        couple=common.keep_far_within,
-        buttons={"Download model": download},
+        couple=couple,
+        given=given(chosen),
+        buttons={"Download model": lambda s: download(chosen(s), s)},
     )

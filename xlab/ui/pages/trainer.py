@@ -1,138 +1,188 @@
-"""The training page's run: started, paused and reset by buttons, and stepped by the scheduler.
+"""The training page's runs: started and paused by buttons, and stepped by the scheduler.
 
-It has no thread of its own, so it stops as soon as nobody asks for its next frame.
+There is no thread here, so training stops as soon as nobody asks for the next frame. No run is ever
+thrown away: a new one is added to the list when its turn comes.
 """
 
-import os
+import math
 import threading
-from dataclasses import dataclass
-from pathlib import Path
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from xlab.channels.hybrid import Scenario
+import xlab
 from xlab.checks import InputError
-from xlab.evaluation.estimation_sweep import Point, Sweep
+from xlab.ui.pages.tickets import Ticket
+from xlab.ui.results import Named, Table
 
 CHECK_DRAWS = 48
+MOST_RUNS = 20
+SLICE = 0.15
+"""Seconds of training, or of waiting, between two looks at the page."""
+LOSSES = {"log": "log(MSE/σ²)", "mse": "MSE·(1 + 1/σ²)"}
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """What a student chose to train."""
+    """What a student chose to train: the arguments of `xlab.train`."""
 
     network: str
-    scenario: Scenario
-    snr_db: tuple[int, int]
     seconds: int
-    seed: int
+    design: dict[str, int]
+    rate: float | None
+    snr_db: tuple[int, int]
+    scenario: dict[str, Any]
+    seed: int = field(compare=False)
+    """A paused run goes on whatever has been drawn since."""
 
     @property
-    def check(self) -> Point:
-        """Where progress is scored: the middle of the SNR range."""
-        return Point(self.scenario, sum(self.snr_db) / 2)
+    def check(self) -> dict[str, Any]:
+        """The channels on which progress is scored, at the middle of the SNR range."""
+        return self.scenario | {"snr_db": sum(self.snr_db) / 2}
+
+    @property
+    def code(self) -> str:
+        keywords = {"design": self.design or None, "rate": self.rate, "snr_db": self.snr_db}
+        keywords |= self.scenario | {"seed": self.seed}
+        listed = ", ".join(f"{k}={v!r}" for k, v in keywords.items() if v is not None)
+        return f"xlab.train({self.network!r}, {self.seconds}, {listed})"
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One point of the learning curves."""
+class Attempt:
+    """One run, with its learning curve and its network as of the curve's last point."""
 
-    seconds: float
-    loss: float
-    nmse_db: dict[bool, float]
-    """Pooled, and not."""
-
-
-def take_seat() -> FileLock | None:
-    """One of the server's places to train, if it limits them. A dead kernel's place comes free."""
-    if "XLAB_TRAINERS" not in os.environ:
-        return None
-    seats = int(os.environ["XLAB_TRAINERS"])
-    for seat in range(seats):
-        lock = FileLock(Path(os.environ["XLAB_LOCKS"]) / f"seat-{seat}", thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            continue
-        return lock
-    raise InputError(
-        f"This server lets {seats} at a time train, and no place is free. Try again soon"
-    )
-
-
-class Trainer:
-    """Buttons call `start`, `pause` and `reset`; a worker thread calls `advance`."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._seat: FileLock | None = None
-        self.running = False
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the run."""
-        with self._lock:
-            self.pause()
-            self.lesson: Lesson | None = None
-            self.history: list[Entry] = []
-            self.model: Any = None
-            self._run: Any = None
-            self._losses: list[float] = []
-            self.steps, self.seconds, self.finished = 0, 0.0, False
-
-    def start(self, lesson: Lesson) -> None:
-        """Go on with this lesson, or begin it afresh if it is new or finished."""
-        if lesson != self.lesson or self.finished:
-            self.reset()
-        if not self.running:
-            self._seat, self.lesson, self.running = take_seat(), lesson, True
-
-    def pause(self) -> None:
-        """Stop, and give the place to another student."""
-        self.running, seat, self._seat = False, self._seat, None
-        if seat:
-            seat.release()
-
-    def advance(self) -> None:
-        """One training step, and now and then a score."""
+    def __init__(self, number: int, lesson: Lesson) -> None:
         from xlab.recipes.run import Run
         from xlab.recipes.tuning import scenario_recipe
 
-        with self._lock:
-            if not (self.running and (lesson := self.lesson)):
-                return
-            try:
-                if self._run is None:
-                    self._run = Run(
-                        scenario_recipe(
-                            lesson.network,
-                            lesson.seconds,
-                            lesson.scenario,
-                            lesson.snr_db,
-                            lesson.seed,
-                        )
-                    )
-                    self._steps = self._run.steps()
-                step = next(self._steps)
-            except Exception:
-                self.reset()
-                raise
-            self._losses.append(step.loss)
-            self.steps, self.seconds, self.finished = step.number, step.seconds, step.progress >= 1
-            due = not self.history or step.seconds > self.history[-1].seconds + max(
-                0.3, step.seconds / 40
-            )
-            if due or self.finished:
-                self._score(lesson)
-            if self.finished:
-                self.pause()
+        self.number, self.lesson = number, lesson
+        channels = xlab.Scenario(**lesson.scenario)
+        recipe: Any = scenario_recipe(
+            lesson.network,
+            lesson.seconds,
+            channels,
+            lesson.snr_db,
+            lesson.seed,
+            lesson.design,
+            lesson.rate,
+        )
+        self.rate, self.loss_name = recipe.plan.rate, LOSSES[recipe.task.objective]
+        self._run = Run(recipe)
+        self._steps: Iterator[Any] = self._run.steps()
+        self._losses: list[float] = []
+        self.points: list[dict[str, float]] = []
+        self.model: Named | None = None
+        self.finished, self.failure = False, ""
 
-    def _score(self, lesson: Lesson) -> None:
-        self.model = self._run.model()
-        sweep = Sweep(
-            {0: self.model}, lesson.check, "snr_db", [lesson.check.snr_db], CHECK_DRAWS, lesson.seed
-        ).finish()
-        scores = {pooled: float(sweep.interval(0, pooled)[0, 0]) for pooled in (False, True)}
-        self.history.append(Entry(self.seconds, sum(self._losses) / len(self._losses), scores))
-        self._losses.clear()
+    def step(self) -> None:
+        """One training step, and now and then a point of the curve."""
+        try:
+            step = next(self._steps)
+        except InputError as error:  # it diverged; the last network that worked stays
+            self.finished, self.failure = True, str(error)
+            return
+        self._losses.append(step.loss)
+        self.finished = step.progress >= 1
+        last = self.points[-1]["seconds"] if self.points else -math.inf
+        if self.finished or step.seconds > last + max(0.3, step.seconds / 20):
+            self.score()
+
+    def score(self) -> None:
+        """Keep the network as it is now, if it has moved and still gives numbers."""
+        if not self._losses:
+            return
+        model, step = self._run.model(), self._run.step
+        sweep = xlab.sweep({0: model}, count=CHECK_DRAWS, wait=False, **self.lesson.check)
+        *_, sweep = sweep.stream()
+        point = {
+            "seconds": step.seconds,
+            "steps": step.number,
+            "loss": sum(self._losses) / len(self._losses),
+            "nmse_pooled_db": float(sweep.nmse_db(pooled=True)[0][0]),
+            "nmse_mean_db": float(sweep.nmse_db(pooled=False)[0][0]),
+        }
+        self._losses = []
+        if all(map(math.isfinite, point.values())):
+            about = f"# The file from Download. It came from\n        # {self.lesson.code}"
+            load = f"xlab.load({model.file_name!r})"
+            self.model = Named(model, f"(\n        {about}\n        {load}\n    )")
+            self.points = [*self.points, {key: round(value, 4) for key, value in point.items()}]
+
+    def curve(self) -> Table:
+        """The learning curve, in plain lists, which Code can show."""
+        points = self.points
+        columns = {key: [point[key] for point in points] for key in points[0]}
+        return {"run": self.number, "call": self.lesson.code, **columns, "draws": CHECK_DRAWS}
+
+
+class Trainer:
+    """Buttons call `start` and `pause`; a worker thread calls `advance`."""
+
+    def __init__(self) -> None:
+        self.attempts: list[Attempt] = []
+        self.wanted: Lesson | None = None
+        """What is training, or waiting to."""
+        self.place = 0
+        """In the queue; 0 if it is not waiting."""
+        self.changes = 0
+        """Counts up whenever there may be something new to show."""
+        self._ticket: Ticket | None = None
+        self._lock = threading.RLock()
+
+    def _resumes(self, lesson: Lesson) -> bool:
+        return any(last.lesson == lesson and not last.finished for last in self.attempts[-1:])
+
+    def start(self, lesson: Lesson) -> None:
+        """Go on with the last run if it is this lesson and unfinished; or else begin another."""
+        with self._lock:
+            if len(self.attempts) >= MOST_RUNS and not self._resumes(lesson):
+                raise InputError(
+                    f"A page keeps {MOST_RUNS} runs. Download those that you want, and reload it"
+                )
+            self._ticket = self._ticket or Ticket()
+            self._score()
+            self.wanted, self.place = lesson, self._ticket.place()
+
+    def pause(self) -> None:
+        """Stop, and give the place to the next student."""
+        self.wanted = None  # before the lock, so that `advance` lets go of that soon
+        with self._lock:
+            if self._ticket:
+                self._ticket.give_back()
+                self._ticket, self.place = None, 0
+                self._score()
+
+    def _score(self) -> None:
+        if self.attempts:
+            self.attempts[-1].score()
+        self.changes += 1
+
+    def advance(self, seconds: float = SLICE) -> None:
+        """Train for about that long, and for one step at least; or wait for a place."""
+        if self.wanted and not self.place:
+            import_module("xlab.recipes.tuning")  # takes seconds, which must not hold up Pause
+        with self._lock:
+            if not (self._ticket and (lesson := self.wanted)):
+                return
+            self.changes += 1
+            if not self.place:
+                try:
+                    self._train(lesson, time.monotonic() + seconds)
+                except Exception:
+                    self.pause()
+                    raise
+                return
+            self.place = self._ticket.place()
+        time.sleep(seconds)
+
+    def _train(self, lesson: Lesson, until: float) -> None:
+        if not self._resumes(lesson):
+            self.attempts.append(Attempt(len(self.attempts) + 1, lesson))
+        attempt = self.attempts[-1]
+        attempt.step()
+        while self.wanted and not attempt.finished and time.monotonic() < until:
+            attempt.step()
+        if attempt.finished:
+            self.pause()

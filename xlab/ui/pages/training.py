@@ -1,250 +1,320 @@
-"""Train a network from random weights, watch it learn, and test it somewhere else."""
+"""Train a network from random weights, watch it learn, test it elsewhere, and compress it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
-from xlab.channels.hybrid import Scenario
-from xlab.channels.noise import noise_variance
+import xlab
 from xlab.checks import InputError
-from xlab.evaluation.estimation_sweep import Point, Sweep
-from xlab.models.catalogue import BOUND, COMPRESSED_COLOUR, ESTIMATORS
-from xlab.plotting.curves import level, nmse_axis, styles
+from xlab.models.catalogue import BOUND, ESTIMATORS
+from xlab.plotting.curves import level, styles
 from xlab.plotting.figure import Figure, axis, line, plot, signed
-from xlab.ui.controls import Choice, Span
-from xlab.ui.page import Changes, Download, Frame, Page, Panel, Settings, View
-from xlab.ui.pages import common
-from xlab.ui.pages.estimation import VALUES
-from xlab.ui.pages.trainer import CHECK_DRAWS, Lesson, Trainer
+from xlab.ui.controls import Choice, Slider, Span
+from xlab.ui.page import DRAW_AGAIN, Changes, Download, Page, Panel, Settings, View
+from xlab.ui.pages import common, compression, weights
+from xlab.ui.pages.common import beam_table, nmse_of, nmse_table, observed
+from xlab.ui.pages.estimation_numbers import SNR_DB
+from xlab.ui.pages.trainer import CHECK_DRAWS, MOST_RUNS, Attempt, Lesson, Trainer
+from xlab.ui.results import Table
 
 TEST_DRAWS = 200
-YOURS = "your network"
-REFERENCES = styles({name: name for name in ("ls", "xlcnet", BOUND)})
+REFERENCES = ["ls", "xlcnet", BOUND]
+ROWS = weights.ROWS | styles({BOUND: BOUND})
+YOURS = ROWS["yours"]
+EARLIER_DASHES = ("solid", "dot", "dashdot", "longdash")
+"""The earlier runs on show, so that no two are told apart by colour alone."""
+
+NETWORKS = {name: row for name, row in ESTIMATORS.items() if row.network}
+DESIGNED = next(name for name, row in NETWORKS.items() if row.design)
+WORLD = common.PATHS, common.FAR_PATHS, common.DISTANCE
+RATES = {"usual": "usual"} | {rate: f"{rate:g}" for rate in (1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.1, 1)}
+RUNS = {number: str(number) for number in range(1, MOST_RUNS + 1)} | {"latest": "latest"}
+
+
+def stops(key: str, label: str, default: int, *values: int) -> Choice:
+    return Choice(key, label, default, {value: str(value) for value in values}, slide=True)
+
+
 CONTROLS = [
-    Choice(
-        "network",
-        "Network",
-        "polarnet",
-        {name: ESTIMATORS[name].title for name in ("polarnet", "xlcnet", "vmrdn")},
-    ),
-    common.PATHS,
-    common.FAR_PATHS,
-    common.DISTANCE,
-    Span("snr_range", "SNR range in training (dB)", (0, 20), VALUES["snr_db"]),
-    Choice(
-        "seconds",
-        "Training time (s)",
-        30,
-        {time: str(time) for time in (10, 30, 60, 180, 600)},
-        slide=True,
-    ),
-    *(
-        replace(control, key=f"test_{control.key}", label=f"Test: {control.label}")
-        for control in (common.PATHS, common.FAR_PATHS, common.DISTANCE)
-    ),
+    Choice("network", "Network", "polarnet", {name: row.title for name, row in NETWORKS.items()}),
+    Slider("depth", f"{NETWORKS[DESIGNED].label}'s depth (layers)", 9, 2, 12),
+    stops("width", f"{NETWORKS[DESIGNED].label}'s width (kernels a layer)", 64, 4, 8, 16, 32, 64),
+    stops("kernel", f"{NETWORKS[DESIGNED].label}'s kernel size", 3, 1, 3, 5, 7),
+    Choice("rate", "η, learning rate", "usual", RATES, slide=True),
+    stops("seconds", "Training time (s)", 30, 10, 30, 60, 180, 600),
+    *WORLD,
+    Span("snr_range", "SNR range in training (dB)", (0, 20), SNR_DB),
+    Choice("run", "Your network: which run", "latest", RUNS, slide=True),
+    *(replace(each, key=f"test_{each.key}", label=f"Test: {each.label}") for each in WORLD),
+    *(replace(each, default=0.5) if each.key == "kappa" else each for each in compression.CONTROLS),
     common.POOLED,
 ]
+_USUAL: Changes = {"paths": 6, "far_paths": 0, "snr_range": (0, 20)}
+_NEAR = _USUAL | {"test_paths": 6, "test_far_paths": 0, "test_distance": (10, 20)}
+_CNN = _USUAL | {"view": "design", "network": "xlcnet"}
 PRESETS: dict[str, Changes] = {
-    "Train far, test near": {"far_paths": 6, "test_distance": (10, 20)},
-    "Train hybrid, test near": {"far_paths": 1, "test_distance": (10, 20)},
-    "Train at one SNR": {"snr_range": (10, 10)},
-    "XLCNet from scratch": {"network": "xlcnet", "seconds": 60},
+    "Train far, test near": _NEAR | {"far_paths": 6},
+    "Train hybrid, test near": _NEAR | {"far_paths": 1},
+    "Train at one SNR": _USUAL | {"snr_range": (10, 10)},
+    "XLCNet from scratch": _CNN | {"depth": 9, "width": 64, "kernel": 3, "seconds": 60},
+    "A small XLCNet": _CNN | {"depth": 4, "width": 16, "kernel": 3, "seconds": 10},
 }
 
 
-def lesson(s: Settings) -> Lesson:
-    return Lesson(
-        s.network,
-        Scenario(256, s.paths, s.far_paths, distance=s.distance),
-        s.snr_range,
-        s.seconds,
-        s.seed,
+@lru_cache(8)
+def reference(name: str, **check: Any) -> Table:
+    """A method's error on the channels that score every run."""
+    return nmse_table(xlab.sweep([name], count=CHECK_DRAWS, **check), name)
+
+
+def learning(curves: list[Table], check: dict[str, Any]) -> Iterator[list[Table]]:
+    """The curves, as recorded while each `call` trained, and the methods that they chase."""
+    if not curves:
+        yield [reference(REFERENCES[0], **check)]  # LS needs no network to load
+    yield [*curves, *(reference(name, **check) for name in REFERENCES)]
+
+
+def one_channel(trained: Any, check: dict[str, Any], seed: int) -> list[Table]:
+    scenario = {key: value for key, value in check.items() if key != "snr_db"}
+    h, y, noise_var = observed(scenario, check["snr_db"], seed)
+    tables = [beam_table("true", h), beam_table("ls", y, h)]
+    return [*tables, beam_table("yours", trained(y, noise_var), h)] if trained else tables
+
+
+def elsewhere(trained: Any, scenario: dict[str, Any], seed: int) -> Iterator[list[Table]]:
+    methods = {name: name for name in REFERENCES} | ({"yours": trained} if trained else {})
+    sweep = xlab.sweep(
+        methods, "snr_db", SNR_DB, count=TEST_DRAWS, seed=seed, wait=False, **scenario
     )
+    for _ in sweep.stream():
+        yield [{"snr_db": SNR_DB} | nmse_table(sweep, name) for name in methods]
 
 
-@lru_cache(2)
-def _references(point: Point, seed: int) -> Sweep:
-    return Sweep(list(REFERENCES), point, "snr_db", [point.snr_db], CHECK_DRAWS, seed)
+def lesson(s: Settings) -> Lesson:
+    design = {key: getattr(s, key) for key in NETWORKS[s.network].design}
+    scenario = {control.key: getattr(s, control.key) for control in WORLD}
+    rate = None if s.rate == "usual" else s.rate
+    return Lesson(s.network, s.seconds, design, rate, s.snr_range, scenario, s.seed)
+
+
+def tested(s: Settings) -> Settings:
+    """The settings as the tabs after training see them: the channels are the test's."""
+    world = {control.key: getattr(s, f"test_{control.key}") for control in WORLD}
+    return Settings(**vars(s) | world | {"antennas": common.ANTENNAS.default})
+
+
+def couple(s: Settings, changes: Changes) -> Changes:
+    forced = common.keep_far_within(s, changes) | common.keep_far_within(s, changes, "test_")
+    if changes.keys() & NETWORKS[DESIGNED].design and "network" not in changes:
+        forced["network"] = DESIGNED
+    return forced
+
+
+def world_of(lesson: Lesson) -> str:
+    paths, far_paths, (nearest, farthest) = lesson.scenario.values()
+    snr = " to ".join(signed(end, 0) for end in dict.fromkeys(lesson.snr_db))
+    return f"L = {paths}, L0 = {far_paths}, {nearest} to {farthest} m, {snr} dB"
+
+
+def scores(curve: Table, pooled: bool) -> list[float]:
+    return curve["nmse_pooled_db" if pooled else "nmse_mean_db"]
 
 
 class Training:
-    """The panels, around one `Trainer`."""
+    """The panels' arguments and drawings, around one `Trainer`."""
 
     def __init__(self) -> None:
         self.trainer = Trainer()
-        self._test = lru_cache(2)(self._new_test)
 
-    def status(self, s: Settings) -> str:
-        trainer = self.trainer
-        if trainer.lesson is None:
-            return "Press Start."
-        state = "Training" if trainer.running else "Finished" if trainer.finished else "Paused"
-        other = " The controls have changed since: Start begins a new run." * (
-            trainer.lesson != lesson(s)
-        )
-        return f"{state}: {trainer.steps} steps in {trainer.seconds:.1f} s.{other}"
+    def attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.trainer.attempts if attempt.points]
 
-    def shown(self, s: Settings) -> Lesson:
-        """The run that the plots belong to. A moved slider never throws a trained network away."""
-        return self.trainer.lesson or lesson(s)
+    def latest(self, s: Settings) -> Lesson:
+        """What the plots belong to. A slider that is moved changes only the next run."""
+        return self.attempts()[-1].lesson if self.attempts() else lesson(s)
 
-    def live(self, figure: Any) -> Iterator[Frame]:
-        """Frames for as long as training goes on."""
-        yield figure
-        while self.trainer.running:
+    def chosen(self, s: Settings) -> Attempt | None:
+        """The run that this tab shows. The tabs that do not train give the place back."""
+        attempts = self.attempts()
+        if s.view not in ("train", "design"):
+            self.trainer.pause()
+            attempts = [each for each in self.attempts() if s.run in ("latest", each.number)]
+        return attempts[-1] if attempts else None
+
+    def trained(self, s: Settings) -> Any:
+        return (attempt := self.chosen(s)) and attempt.model
+
+    def to_compress(self, s: Settings) -> Any:
+        return self.trained(s) or compression.NETWORKS[-1]
+
+    def follower(self) -> Callable[[Settings], bool]:
+        """For `Panel.again`. Panels take turns to train, and each must see the last step."""
+        seen: tuple[Settings | None, int] = None, 0
+
+        def again(s: Settings) -> bool:
+            nonlocal seen
             self.trainer.advance()
-            yield figure
+            (drawn_for, drawn), seen = seen, (s, self.trainer.changes)
+            return drawn_for is not s or drawn != self.trainer.changes
 
-    def learning(self, s: Settings) -> Iterator[Frame]:
-        def references() -> Sweep:
-            return _references(self.shown(s).check, self.shown(s).seed)
+        return again
 
-        def figure() -> Figure:
-            shown, history = self.shown(s), list(self.trainer.history)
-            ends, snr_db = (0, shown.seconds), shown.check.snr_db
-            traces = [
-                level(
-                    row.title + ", shipped" * bool(row.trained),
-                    ends,
-                    references().interval(name, s.pooled)[0, 0],
-                    row.colour,
-                )
-                for name, row in REFERENCES.items()
-            ]
-            scores = [entry.nmse_db[s.pooled] for entry in history]
-            traces.append(
-                line(
-                    YOURS, [entry.seconds for entry in history], scores, COMPRESSED_COLOUR, width=3
-                )
-            )
-            now = f" Now {signed(scores[-1])} dB" if scores else " Scored"
-            note = (
-                f"{self.status(s)}{now} on {CHECK_DRAWS} channels that it never trains on, at "
-                f"{snr_db:g} dB."
-            )
-            return plot(
-                traces,
-                axis("training time (s)", ends),
-                nmse_axis(s.pooled, (-snr_db - 24, 3 - snr_db)),
-                note,
-            )
+    def state(self, s: Settings) -> str:
+        trainer = self.trainer
+        if trainer.place:
+            return "Every place to train is taken. Yours starts by itself: stay on this tab."
+        if not trainer.attempts:
+            return "Starting…" if trainer.wanted else "Press Start."
+        last = trainer.attempts[-1]
+        if last.failure:
+            return f"Run {last.number} broke down. Lower the learning rate."
+        state = "is training" if trainer.wanted else "is done" if last.finished else "is paused"
+        changed = "" if last.lesson == lesson(s) else " Start begins a new one, as set now."
+        return f"Run {last.number} {state}.{changed}"
 
-        yield figure
-        references().finish()
-        yield from self.live(figure)
+    def draw_status(self, s: Settings, tables: list[Table]) -> Figure:
+        facts = [(f"No. {self.trainer.place}", "in the queue")] if self.trainer.place else []
+        for curve in [table for table in tables if "run" in table][-1:]:
+            facts.append((f"{curve['seconds'][-1]:.0f} s", f"{curve['steps'][-1]:,} steps"))
+            facts.append((f"{signed(scores(curve, s.pooled)[-1])} dB", YOURS.label))
+        for table in (table for table in tables if table.get("method") in ESTIMATORS):
+            facts.append((f"{signed(nmse_of(table, s.pooled)[0][0])} dB", shipped(table["method"])))
+        return Figure(facts=facts, note=self.state(s))
 
-    def loss(self, s: Settings) -> Iterator[Frame]:
-        def figure() -> Figure:
-            history = self.trainer.history[1:]
-            curve = line(
-                "loss", [e.seconds for e in history], [e.loss for e in history], COMPRESSED_COLOUR
-            )
-            name = "log(MSE/σ²)" if self.shown(s).network == "polarnet" else "MSE·(1 + 1/σ²)"
-            return plot([curve], axis("training time (s)", (0, self.shown(s).seconds)), axis(name))
+    def draw_learning(self, s: Settings, tables: list[Table]) -> Figure:
+        latest, attempts = self.latest(s), self.trainer.attempts
+        curves = [table for table in tables if "run" in table]
+        curves = [c for c in curves if attempts[c["run"] - 1].lesson.check == latest.check]
+        curves = curves[-1 - len(EARLIER_DASHES) :]
+        ends = 0, max([latest.seconds, *(round(curve["seconds"][-1]) for curve in curves)])
+        traces = [
+            level(shipped(name), ends, nmse_of(table, s.pooled)[0][0], ROWS[name].colour)
+            for table in tables
+            if (name := table.get("method"))
+        ]
+        for curve in curves:
+            points = f"run {curve['run']}", curve["seconds"], scores(curve, s.pooled), YOURS.colour
+            if curve is curves[-1]:
+                traces.append(line(*points, width=4))
+            else:
+                dash = EARLIER_DASHES[curves.index(curve)]
+                traces.append(line(*points, width=2, dash=dash) | {"opacity": 0.5})
+        snr_db = latest.check["snr_db"]
+        note = f"On {CHECK_DRAWS} channels that no run trains on, at {signed(snr_db, 0)} dB."
+        y = common.nmse_axis(s.pooled, (-snr_db - 16, 3 - snr_db))
+        return plot(traces, axis("training time (s)", ends), y, note)
 
-        return self.live(figure)
+    def draw_loss(self, s: Settings, tables: list[Table]) -> Figure:
+        curves = [table for table in tables if "run" in table]
+        seconds, loss, name = [], [], "loss"
+        if curves:
+            seconds, loss = curves[-1]["seconds"], curves[-1]["loss"]
+            name = self.trainer.attempts[curves[-1]["run"] - 1].loss_name
+        x = axis("training time (s)", (0, self.latest(s).seconds))
+        return plot([line("loss", seconds, loss, YOURS.colour)], x, axis(name))
 
-    def estimate(self, s: Settings) -> Iterator[Frame]:
-        def figure() -> Figure:
-            shown, model = self.shown(s), self.trainer.model
-            _, true, y = common.one_channel(shown.scenario, shown.check.snr_db, shown.seed)
-            estimates = {"LS": (ESTIMATORS["ls"].colour, y)}
-            if model:
-                estimates[YOURS] = COMPRESSED_COLOUR, model(y, noise_variance(shown.check.snr_db))
-            return common.over_beams(true, estimates)
+    def draw_runs(self, s: Settings, tables: list[Table]) -> Figure:
+        rows = [["run", "network", "η", "weights", "trained on", "s", "steps", "NMSE (dB)"]]
+        for curve in reversed([table for table in tables if "run" in table]):
+            attempt = self.trainer.attempts[curve["run"] - 1]
+            model = attempt.model and attempt.model.value
+            what = model.label, f"{attempt.rate:g}", f"{model.parameters:,}"
+            budget = f"{curve['seconds'][-1]:.0f}", f"{curve['steps'][-1]:,}"
+            score = signed(scores(curve, s.pooled)[-1])
+            rows.append([curve["run"], *what, world_of(attempt.lesson), *budget, score])
+        return Figure(table=rows, note="Runs share a plot if they are scored on the same channels.")
 
-        return self.live(figure)
+    def draw_test(self, s: Settings, tables: list[Table]) -> Figure:
+        traces = []
+        for table in tables:
+            traces += common.nmse_traces(ROWS[table["method"]], SNR_DB, table, s.pooled)
+        attempt = self.chosen(s)
+        yours = f"Run {attempt.number} trained on {world_of(attempt.lesson)}." if attempt else ""
+        notes = [f"{tables[0]['draws']} draws a point, with 95% bands.", yours or missing(s)]
+        notes += [common.left_out(tables, ROWS), common.cautions(tested(s), REFERENCES)]
+        x, y = axis(common.SNR.label, tickvals=SNR_DB), common.nmse_axis(s.pooled, (-48, 13))
+        return plot(traces, x, y, " ".join(filter(None, notes)))
 
-    def _new_test(self, model: Any, scenario: Scenario, seed: int) -> Sweep:
-        methods = {name: name for name in REFERENCES} | ({YOURS: model} if model else {})
-        return Sweep(methods, Point(scenario, 0), "snr_db", VALUES["snr_db"], TEST_DRAWS, seed)
+    def compressing(self, panel: Panel) -> Panel:
+        """A panel of the compression page, for the network that was trained here."""
 
-    def test(self, s: Settings) -> Iterator[Frame]:
-        self.trainer.pause()
-        scenario = Scenario(256, s.test_paths, s.test_far_paths, distance=s.test_distance)
-        sweep, shown = self._test(self.trainer.model, scenario, s.seed), self.shown(s)
-        yours = replace(
-            ESTIMATORS[shown.network], label=YOURS, colour=COMPRESSED_COLOUR, ours=False
-        )
+        def draw(s: Settings, result: Any) -> Figure:
+            figure = panel.draw(tested(s), result)
+            if panel.key == "answer" and not self.chosen(s):
+                return replace(figure, note=f"{missing(s)} This is the shipped {figure.note}")
+            return figure
 
-        def figure() -> Figure:
-            result = sweep.figure(s.pooled, (-48, 13), REFERENCES | {YOURS: yours})
-            saw = (
-                f"L = {shown.scenario.paths}, L0 = {shown.scenario.far_paths}, "
-                f"{shown.scenario.distance[0]:g} to {shown.scenario.distance[1]:g} m and "
-                f"{shown.snr_db[0]} to {shown.snr_db[1]} dB"
-            )
-            result.note += (
-                f" Yours trained for {self.trainer.seconds:.0f} s, on {saw}."
-                if self.trainer.model
-                else " Train a network first, to see it here."
-            )
-            return result
-
-        return common.streamed(sweep, figure)
+        return replace(panel, draw=draw)
 
     def download(self, s: Settings) -> Download:
-        if not self.trainer.model:
+        if not (model := self.trained(s)):
             raise InputError("There is nothing to download yet: press Start")
-        return Download(f"my-{self.trainer.model.name}.safetensors", self.trainer.model.file_bytes)
+        return Download(model.value.file_name, model.value.file_bytes)
 
-    def code(self, result: str, s: Settings) -> str:
-        shown = self.shown(s)
-        scenario = (
-            f"paths={shown.scenario.paths}, far_paths={shown.scenario.far_paths}, "
-            f"distance={shown.scenario.distance}"
-        )
-        test = f"paths={s.test_paths}, far_paths={s.test_far_paths}, distance={s.test_distance}"
-        return (
-            "# The budget is a time, so a faster machine gets further.\n"
-            f"scenario = dict({scenario})\n"
-            f'model = xlab.train("{shown.network}", {shown.seconds}, snr_db={shown.snr_db}, '
-            f"seed={shown.seed}, **scenario)\n"
-            f"methods = {[*REFERENCES]} + [model]\n"
-        ) + result.format(test=test, seed=s.seed, snr=shown.check.snr_db, pooled=s.pooled)
+
+def shipped(name: str) -> str:
+    return f"shipped {ROWS[name].label}" if ROWS[name].network else ROWS[name].label
+
+
+def missing(s: Settings) -> str:
+    return "You have trained nothing yet." if s.run == "latest" else f"There is no run {s.run} yet."
+
+
+def draw_channel(s: Settings, tables: list[Table]) -> Figure:
+    return common.beams_plot(tables, ROWS)
+
+
+def draw_test_here(s: Settings, tables: list[Table]) -> Figure:
+    here = SNR_DB.index(10)
+    facts = [
+        (f"{signed(nmse_of(table, s.pooled)[0][here])} dB", shipped(table["method"]))
+        for table in reversed(tables)
+        if table["method"] != BOUND
+    ]
+    return Figure(facts=facts, note=f"Over {tables[0]['draws']} draws")
 
 
 def page() -> Page:
     state = Training()
-    check = partial(
-        state.code,
-        f"sweep = xlab.sweep(methods, snr_db={{snr}}, count={CHECK_DRAWS}, seed={{seed}}, "
-        f"**scenario)\nresult = sweep.nmse_db(pooled={{pooled}})",
-    )
-    test = partial(
-        state.code,
-        f"sweep = xlab.sweep(methods, values=range(-10, 31, 5), count={TEST_DRAWS}, "
-        f"seed={{seed}}, {{test}})\nresult = sweep.nmse_db(pooled={{pooled}})",
-    )
+    live = [
+        Panel("status", "Where it stands", learning, state.draw_status),
+        Panel("learning", "Error while it trains", learning, state.draw_learning),
+        Panel("loss", "Training loss", learning, state.draw_loss),
+        Panel("runs", "Your runs", learning, state.draw_runs),
+        Panel("estimate", "One channel, over beams", one_channel, draw_channel),
+    ]
     panels = [
-        Panel("learning", "Error while it trains", state.learning, check, streams=True),
-        Panel("loss", "Training loss", state.loss, check, streams=True),
-        Panel("estimate", "One channel, over beams", state.estimate, check, streams=True),
-        Panel("test", "Your network on other channels", state.test, test, streams=True),
+        *(replace(panel, streams=True, again=state.follower()) for panel in live),
+        Panel("test", "Your network on other channels", elsewhere, state.draw_test, streams=True),
+        Panel("tested", "Error at 10 dB", elsewhere, draw_test_here, streams=True),
+        *map(state.compressing, compression.PANELS),
     ]
+    world, test = "paths far_paths distance snr_range", "test_paths test_far_paths test_distance"
+    training = ["Start", "Pause", "Download", DRAW_AGAIN]
+    watch = " / ".join(["learning learning learning"] * 4 + ["estimate estimate loss"] * 3)
+    compare, design = "learning / learning / runs", "depth width kernel rate"
     views = [
-        View(
-            "train",
-            "Train",
-            " / ".join(["learning learning learning"] * 4 + ["estimate estimate loss"] * 3),
-            "network paths far_paths distance snr_range seconds pooled",
+        View("train", "Train", watch, f"network {world} seconds pooled", "status", training),
+        View("design", "Design", compare, f"network {design} seconds pooled", "status", training),
+        View("test", "Test", "test", f"run {test} pooled", "tested", ["Download", DRAW_AGAIN]),
+        *(
+            replace(view, buttons=["Download compressed", DRAW_AGAIN])
+            for view in compression.views("run", test)
         ),
-        View("test", "Test", "test", "test_paths test_far_paths test_distance pooled"),
     ]
-
-    def start(s: Settings) -> Changes:
-        state.trainer.start(lesson(s))
-        return {"view": "train"}
-
-    def couple(s: Settings, changes: Changes) -> Changes:
-        return common.keep_far_within(s, changes) | common.keep_far_within(s, changes, "test_")
-
-    buttons = {
-        "Start": start,
+    given = compression.given(state.to_compress) | {
+        "scenario": lambda s: common.scenario_keywords(tested(s)),
+        "antennas": lambda s: tested(s).antennas,
+        "curves": lambda s: [attempt.curve() for attempt in state.attempts()],
+        "check": lambda s: state.latest(s).check,
+        "trained": state.trained,
+    }
+    buttons: dict[str, Any] = {
+        "Start": lambda s: state.trainer.start(lesson(s)),
         "Pause": lambda s: state.trainer.pause(),
-        "Reset": lambda s: state.trainer.reset(),
         "Download": state.download,
+        "Download compressed": lambda s: compression.download(state.to_compress(s), s),
     }
     return Page(
         "training",
@@ -253,6 +323,7 @@ def page() -> Page:
         views,
         PRESETS,
         couple=couple,
+        given=given,
         buttons=buttons,
         leave=state.trainer.pause,
     )

@@ -1,104 +1,109 @@
-"""The compression explorer's pictures of a model itself. torch loads after their first frames."""
+"""Drawings of one compressed network: what it gains and loses, and what became of its weights."""
 
-import sys
-from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from xlab.checks import Array
-from xlab.figures.compression import Compressed
-from xlab.models.by_name import network as estimator
-from xlab.models.catalogue import COMPRESSED_COLOUR, NETWORKS
-from xlab.plotting.figure import FAINT, INK, Figure, axis, bars, line, plot
-from xlab.ui.page import Frame
+from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS, Method
+from xlab.plotting.figure import FAINT, INK, Figure, axis, bars, dots, line, plot, signed
+from xlab.ui.page import Settings
+from xlab.ui.pages import common
+from xlab.ui.results import Table
 
-LOADING = Figure(note="Loading the network…")
-
-
-def _kernels(model: Any) -> list[Array]:
-    return [weight.numpy() for weight in model.network.parameters() if weight.ndim > 1]
-
-
-@lru_cache(2)
-def _unpruned(network: str) -> tuple[list[Array], Array]:
-    """Each kernel of the shipped network, and all its magnitudes in order: equation 11's θ."""
-    kernels = _kernels(estimator(network))
-    return kernels, np.sort(np.abs(np.concatenate([kernel.ravel() for kernel in kernels])))
+ROWS = ESTIMATORS | {
+    "yours": Method("your network", "#17BECF", "", "σ²", marker="cross"),
+    "compressed": Method("compressed", COMPRESSED_COLOUR, "", "σ²", marker="square"),
+}
+TIMING_NOISE = 0.2
+"""Two timings of one network may differ by this share."""
+MOST_LEVELS = 64
+"""More of a quantiser's levels than this, side by side, merge into a bar."""
 
 
-def histogram(settings: Compressed, layer: int) -> Iterator[Frame]:
-    yield LOADING
-    model, (before, magnitudes) = settings.model(), _unpruned(settings.network)
-    index = min(layer, len(before)) - 1
-    kept = model.kept_by_layer()[index]
-    left = _kernels(model)[index].reshape(kept.shape)[kept]
-    edges = np.linspace(-1, 1, 122) * 2.5 * np.quantile(np.abs(before[index]), 0.99)
-    centres, (counts, now) = (
-        (edges[1:] + edges[:-1]) / 2,
-        (np.histogram(w, edges)[0] for w in (before[index], left)),
-    )
+def names(tables: list[Table]) -> list[str]:
+    return list(dict.fromkeys(table["method"] for table in tables))
+
+
+def draw_trade(s: Settings, tables: list[Table]) -> Figure:
+    before, after, _ = tables
+    whole, small, ls = (common.nmse_of(table, s.pooled)[0][0] for table in tables)
+    speed = before["time_ms"] / after["time_ms"]
+    facts = [
+        _ratio(before["file_bytes"] / after["file_bytes"], "smaller", "larger"),
+        ("1×", "as fast") if abs(speed - 1) < TIMING_NOISE else _ratio(speed, "faster", "slower"),
+        _gap(small - whole, "than before"),
+        _gap(small - ls, "than LS"),
+    ]
+    note = f"{after['label']}. {after['draws']} draws. {common.left_out(tables, ROWS)}"
+    return Figure(facts=facts, note=note)
+
+
+def _ratio(ratio: float, gain: str, loss: str) -> tuple[str, str]:
+    if np.isnan(ratio):
+        return "–", gain
+    times = max(ratio, 1 / ratio)
+    return f"{signed(times, 1 if times < 10 else 0)}×", loss if ratio < 1 else gain
+
+
+def _gap(excess_db: float, than: str) -> tuple[str, str]:
+    return f"{signed(abs(excess_db))} dB", f"{'better' if excess_db < -0.05 else 'worse'} {than}"
+
+
+def draw_channel(s: Settings, tables: list[Table]) -> Figure:
+    return common.beams_plot(tables, ROWS, common.cautions(s, names(tables)))
+
+
+def draw_histogram(s: Settings, result: list[Any]) -> Figure:
+    counts, cut, quantiser, small = result
+    value, top = counts["value"], 8 * counts["weights_before"].max()
     traces = [
-        line("before", centres, counts, NETWORKS[settings.network].colour, shape="hvh", width=1.5),
-        line("left", centres, now, COMPRESSED_COLOUR, shape="hvh", width=1) | {"fill": "tozeroy"},
+        line("before", value, counts["weights_before"], INK, shape="hvh", width=1),
+        line("left", value, counts["weights_left"], COMPRESSED_COLOUR, shape="hvh", width=1)
+        | {"fill": "tozeroy"},
     ]
-    note = f"Layer {index + 1} of {len(before)}. Equation 11 cuts the shaded band."
-    if model.record["from"] != settings.network:
-        note += " Fine-tuning has since moved the survivors."
-    if model.bits and model.bits <= 8:
-        name = "levels of channel 1" if model.packed.per_channel else "levels"
-        levels = model.levels(index)
-        teeth = np.tile([0.1, 0.8, 0.1], len(levels))  # one comb draws far faster than 256 markers
-        traces.append(line(name, np.repeat(levels, 3), teeth, INK, width=0.75, simplify=False))
-    elif model.bits:
-        note += f" Its {2**model.bits:,} levels are too close to draw."
-    threshold = float(magnitudes[int(settings.kappa * len(magnitudes))])
-    top = 8 * counts.max()
-    band = {"x": np.array([-threshold, threshold]), "y": np.full(2, top), "fill": "tozeroy"}
-    band |= {"fillcolor": FAINT, "mode": "none", "showlegend": False, "hoverinfo": "skip"}
-    y = axis("weights", (0.4, top), log=True)
-    yield plot([band, *traces], axis("value", edges[[0, -1]]), y, note)
+    notes = [f"Layer {counts['layer']} of {counts['layers']}."]
+    if small.record["tuning"] != "calibrated" and s.kappa:
+        band = {"x": cut["threshold"] * np.array([-1, 1]), "y": np.full(2, top), "fill": "tozeroy"}
+        band |= {"fillcolor": FAINT, "mode": "none", "showlegend": False, "hoverinfo": "skip"}
+        traces.insert(0, band)
+        notes.append("Equation 11 cuts the shaded band.")
+    if s.kappa and small.record["tuning"] != "not tuned":
+        notes.append(f"The survivors have moved, as they were {small.record['tuning']}.")
+    levels = quantiser["level"]
+    if len(levels) > MOST_LEVELS:
+        notes.append(f"Its {len(levels):,} levels are too close to draw.")
+    elif len(levels):
+        name = "levels of channel 1" if small.packed.per_channel else "levels"
+        ticks = {"symbol": "line-ns-open", "size": 12, "line": {"width": 1}}
+        traces.append(dots(name, levels, np.full(len(levels), top / 2), INK, **ticks))
+    y = axis("weights", (0.4, top), log=True, floor=True)
+    return plot(traces, axis("value", value[[0, -1]]), y, " ".join(notes))
 
 
-def sparsity(settings: Compressed) -> Iterator[Frame]:
-    yield LOADING
-    pruned = [100 * (1 - kept.mean()) for kept in settings.model().kept_by_layer()]
-    layers = np.arange(1, len(pruned) + 1)
-    overall = line(
-        "κ", [0.5, len(pruned) + 0.5], [100 * settings.kappa] * 2, INK, dash="dash", width=1
-    )
-    note = "One threshold serves all layers, so they lose unequally."
-    yield plot(
-        [bars("pruned", layers, pruned, COMPRESSED_COLOUR), overall],
-        axis("layer", dtick=1),
-        axis("pruned (%)", (0, 100)),
-        note,
-        showlegend=False,
-    )
+def draw_layers(s: Settings, tables: list[Table]) -> Figure:
+    (table,) = tables
+    traces = [
+        bars("pruned", table["layer"], table["pruned_percent"], COMPRESSED_COLOUR),
+        bars("rounded to zero", table["layer"], table["rounded_to_zero_percent"], "#E69F00"),
+    ]
+    x, y = axis("layer (click one for its weights)", dtick=1), axis("zeros (%)", (0, 100))
+    return plot(traces, x, y, barmode="stack")
 
 
-def costs(settings: Compressed, antennas: int) -> Iterator[Frame]:
-    if "xlab.evaluation.costs" not in sys.modules:
-        yield LOADING
-    from xlab.evaluation.costs import ideal_bytes, operations, seconds_each, size_text
+def draw_costs(s: Settings, tables: list[Table]) -> Figure:
+    def row(title: str, column: str, form: str = "{:,.0f}", unit: float = 1) -> list[str]:
+        return [title, *(form.format(table[column] / unit) for table in tables)]
 
-    label, models = (
-        NETWORKS[settings.network].label,
-        [estimator(settings.network), settings.model()],
-    )
     rows = [
-        ["", label, f"C-{label}"],
-        ["weights left", *(f"{model.parameters:,}" for model in models)],
-        ["multiply-adds", *(f"{operations(model, antennas) / 1e6:.2f} M" for model in models)],
-        ["real file", *(size_text(len(model.file_bytes)) for model in models)],
-        ["by equation 16", *(size_text(ideal_bytes(model)) for model in models)],
+        ["", *(ROWS[name].label for name in names(tables))],
+        row("kernel weights kept", "weights_kept"),
+        row("of those, not zero", "weights_not_zero"),
+        row("multiply-adds on those", "multiply_adds", "{:.2f} M", 1e6),
+        row("real file", "file_bytes", "{:,.1f} kB", 1e3),
+        row("by equation 16", "equation_16_bytes", "{:,.1f} kB", 1e3),
     ]
-    note = "The file must also say where the zeros are. b changes the size here, not the speed."
-    if settings.network != "xlcnet":
-        note += " Only XLCNet has a sparse kernel."
-    times = ["ms a channel", "…", "…"]
-    for column, model in enumerate(models, 1):
-        yield Figure(table=[*rows, list(times)], note=note)
-        times[column] = f"{1e3 * seconds_each(model, max(1, 4096 // antennas), antennas):.2f}"
-    yield Figure(table=[*rows, times], note=note)
+    if tables[-1]["skips_zeros"]:
+        speed = "Zeros are skipped, so b saves time only where it rounds weights to zero."
+    else:
+        speed = "Its zeros are not skipped, so neither κ nor b saves time."
+    return Figure(table=rows, note=f"A real file must also say where the zeros are. {speed}")
