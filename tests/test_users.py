@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import fresnel
 
 import xlab
-from xlab.channels.users import user_rates, zero_forcing
+from xlab import user_rates, zero_forcing
 
 
 def gaussian(seed, *shape):
