@@ -51,7 +51,7 @@ _CUI_DAI_CURVES = {"snr_db": 10, "distance": (10, 10), "methods": ("psomp", "psi
 PRESETS: dict[str, Changes] = {
     "Cui and Dai's experiment": {"view": "distance", **_CUI_DAI, **_CUI_DAI_CURVES},
     "Networks behind a combiner": {"view": "pilots", "methods": ("xlcnet", "polarnet", "nomp")},
-    "A channel that changes fast": {"view": "rate", "coherence": 50},
+    "A channel that changes fast": {"view": "rate", "coherence": 50, "methods": ("lmmse", "nomp")},
 }
 PILOTS_AXIS = axis("P, pilots", (0.93, 69), log=True, tickvals=[1, 2, 4, 8, 16, 32, 64])
 

@@ -29,8 +29,7 @@ def experiment(
 ) -> dict[str, Any]:
     """Cui and Dai's receiver and channels, at 100 GHz, as the keywords of a `Scenario`."""
     weights = xlab.combiner(antennas, pilots, rf_chains, whiten=False, seed=0)
-    band = {"bandwidth": 100e6, "subcarriers": subcarriers}
-    system = xlab.System(antennas, WAVELENGTH, combiner=weights, **band)
+    system = xlab.System(antennas, WAVELENGTH, bandwidth=100e6, subcarriers=subcarriers, combiner=weights)
     scatterers = {"paths": paths, "far_paths": 0, "distance": distance}
     return {"system": system, **scatterers, "sector": (-np.pi / 3, np.pi / 3), "unit_power": True}
 
@@ -47,7 +46,7 @@ def one_draw(pilots: int, snr_db: int, seed: int, **setup: Any) -> tuple[Any, ..
 def combiner_weights(pilots: int, rf_chains: int, antennas: int) -> Table:
     """The signs of A, on its first 32 antennas."""
     weights = xlab.combiner(antennas, pilots, rf_chains, whiten=False, seed=0)[:, :32]
-    row, antenna = np.indices(weights.shape, sparse=True)
+    row, antenna = np.arange(len(weights))[:, None], np.arange(32)
     place = {"pilot": 1 + row // rf_chains, "rf_chain": 1 + row % rf_chains, "antenna": 1 + antenna}
     return place | {"sign": np.sign(weights).astype(np.int8)}
 
@@ -142,7 +141,8 @@ def swept(
     methods: Methods, over: str, values: Any, pilots: int, snr_db: int, seed: int, **setup: Any
 ) -> Sweep:
     """The methods and the Cramér-Rao bound on the same channels. Its `stream` does the work."""
-    held = experiment(pilots, **setup) | {"rf_chains": setup["rf_chains"], "snr_db": snr_db}
+    held = experiment(pilots, **setup)
+    held.update(rf_chains=setup["rf_chains"], snr_db=snr_db)
     return xlab.sweep([*methods, "bound"], over, values, count=DRAWS, seed=seed, wait=False, **held)
 
 

@@ -60,9 +60,8 @@ def draw_footprints(s: Settings, table: Table) -> Figure:
     traces = []
     rows = zip(table["frequency_ghz"], table["angle_deg"], table["distance_m"], strict=True)
     for index, ((frequency,), angle, distance) in enumerate(rows):
-        spot = line(f"{frequency:g}", angle, distance, RAINBOW[index], width=2)
+        spot = line(f"{frequency:g} GHz", angle, distance, RAINBOW[index], width=2)
         traces.append(spot | {"fill": "toself", "showlegend": index % 3 == 0})
-    traces[6]["name"] += " GHz"
     user = dots("user", [s.angle], [s.distance], INK, symbol="x", size=11)
     # Both maps have the span that the phase shifters' beams need, in steps so that it seldom moves.
     spread = numbers.with_phase_shifters(link_of(s), s.bandwidth)["angle_deg"] - s.angle

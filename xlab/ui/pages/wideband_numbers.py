@@ -23,8 +23,8 @@ Link = dict[str, Any]
 def receiver(link: Link, bandwidth: float, subcarriers: int) -> xlab.System:
     """Its antennas are half a wavelength apart at the carrier. `bandwidth` is in GHz."""
     wavelength = SPEED_OF_LIGHT / (link["carrier"] * 1e9)
-    band = {"bandwidth": bandwidth * 1e9, "subcarriers": subcarriers}
-    return xlab.System(link["antennas"], wavelength, **band)  # type: ignore[arg-type]
+    hertz = bandwidth * 1e9
+    return xlab.System(link["antennas"], wavelength, bandwidth=hertz, subcarriers=subcarriers)
 
 
 def user_channel(link: Link, system: xlab.System) -> Array:
