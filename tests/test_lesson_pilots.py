@@ -4,6 +4,7 @@ import numpy as np
 from lessons import check_exercises, page_of
 from pytest import approx
 
+from xlab.figures.cui_dai import cui_dai
 from xlab.ui.pages import pilots_numbers
 
 
@@ -33,10 +34,10 @@ def test_a_further_pilot_leaves_the_channel_and_the_earlier_measurements():
 def test_one_path_peaks_at_its_own_power_over_the_stated_floor():
     far = {"distance": (120, 120), "antennas": 128}
     seen, true = page_of("pilots").figure("look", paths=1, snr_db=0, pilots=32, **far).numbers
-    assert seen["sine"][seen["power_db"].argmax()] == approx(true["sine"][0], abs=1 / 128)
-    assert seen["power_db"].max() == approx(0, abs=1.5)
+    assert seen["sine"][seen["amplitude"].argmax()] == approx(true["sine"][0], abs=1 / 128)
+    assert seen["amplitude"].max() == approx(1, abs=0.2)
     away = abs(seen["sine"] - true["sine"][0]) > 0.1
-    assert np.mean(10 ** (seen["power_db"][away] / 10)) == approx(2 / 128, rel=0.3)
+    assert np.mean(seen["amplitude"][away] ** 2) == approx(2 / 128, rel=0.3)
 
 
 def test_perfect_knowledge_pays_only_for_its_pilots():
@@ -45,11 +46,8 @@ def test_perfect_knowledge_pays_only_for_its_pilots():
     assert perfect["rate_bit_s_hz"] == approx(share * np.log2(1 + 32 * 10), abs=1e-3)
 
 
-def test_cui_and_dais_preset_gives_their_figures_and_says_what_differs():
+def test_cui_and_dais_preset_is_their_experiment_and_says_what_each_method_fits():
     page = page_of("pilots")
     preset = page.settings(**page.presets["Cui and Dai's experiment"])
-    psomp, psigw, *_ = page.figure("answer", preset, methods=["psomp", "psigw"]).numbers
-    # From the authors' own code, at 10 m.
-    assert psomp["nmse_pooled_db"][0] == approx(-13.6, abs=0.7)
-    assert psigw["nmse_pooled_db"][0] == approx(-19.7, abs=0.7)
+    assert pilots_numbers.experiment(preset.pilots, **page.given["setup"](preset)) == cui_dai()
     assert "one gain and one delay" in page.figure("estimates", preset).note

@@ -44,7 +44,7 @@ def test_the_outlines_are_where_the_beam_is_3_db_down(key, angle):
     undone = delays(angle, 3) * (100e9 if key == "phases" else hertz)
     turns = hertz * delays(table["angle_deg"][..., None], table["distance_m"][..., None]) - undone
     gain_db = 20 * np.log10(abs(np.exp(2j * np.pi * turns).mean(-1)))
-    assert gain_db == approx(-3, abs=0.7)
+    assert gain_db == approx(-3, abs=1)  # at 3 m, just beyond the Fresnel distance
 
 
 def test_each_subcarrier_sees_the_user_at_a_sine_scaled_by_its_frequency():

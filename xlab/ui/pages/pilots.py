@@ -26,7 +26,7 @@ from xlab.ui.pages import common
 from xlab.ui.pages import pilots_numbers as numbers
 from xlab.ui.results import Table
 
-METHODS = ("ls", "lmmse", "psomp", "psigw", "xlcnet", "polarnet", "nomp")
+METHODS = ("ls", "lmmse", "somp", "psomp", "psigw", "xlcnet", "polarnet", "nomp")
 ROWS = styles({name: name for name in (*METHODS, BOUND)})
 NAMES = {name: row.label for name, row in ROWS.items()} | {BOUND: "the bound"}
 SEEN = "#1F82C4"
@@ -47,7 +47,11 @@ CONTROLS = [
     ),
 ]
 _CUI_DAI = {"pilots": 32, "rf_chains": 4, "subcarriers": 4, "antennas": 256, "paths": 6}
-_CUI_DAI_CURVES = {"snr_db": 10, "distance": (10, 10), "methods": ("psomp", "psigw", "nomp")}
+_CUI_DAI_CURVES = {
+    "snr_db": 10,
+    "distance": (10, 10),
+    "methods": ("somp", "psomp", "psigw", "nomp"),
+}
 PRESETS: dict[str, Changes] = {
     "Cui and Dai's experiment": {"view": "distance", **_CUI_DAI, **_CUI_DAI_CURVES},
     "Networks behind a combiner": {"view": "pilots", "methods": ("xlcnet", "polarnet", "nomp")},
@@ -59,10 +63,10 @@ PILOTS_AXIS = axis("P, pilots", (0.93, 69), log=True, tickvals=[1, 2, 4, 8, 16, 
 def cautions(s: Settings, names: Iterable[str]) -> str:
     """What a reader must know to compare these methods fairly."""
     shown, notes = set(names), []
-    if s.subcarriers > 1 and "nomp" in shown and shown & {"psomp", "psigw"}:
+    if s.subcarriers > 1 and "nomp" in shown and shown & {"somp", "psomp", "psigw"}:
         notes.append(
-            "NOMP fits one gain and one delay to a path; P-SOMP and P-SIGW, a gain for each "
-            "subcarrier."
+            "NOMP fits one gain and one delay to a path; SOMP, P-SOMP and P-SIGW fit a gain for "
+            "each subcarrier."
         )
     if "psigw" in shown:
         notes.append("P-SIGW is given L.")
@@ -77,32 +81,32 @@ def draw_combiner(s: Settings, table: Table) -> Figure:
     y = axis(
         "pilot", (numbers.MOST_PILOTS + 0.5, 0.5), fixedrange=True, tickvals=[1, 16, 32, 48, 64]
     )
-    note = f"{s.pilots * s.rf_chains} sums of {s.antennas} antennas. Orange adds, blue subtracts."
+    note = f"{s.pilots * s.rf_chains} sums of {s.antennas} antennas: orange is +, blue −."
     return plot([image], axis("antenna (the first 32)", (0.5, 32.5)), y, note)
 
 
 def spectrum(name: str, tables: list[Table], more: list[Trace], note: str) -> Figure:
-    """Power against direction, with the true paths circled."""
+    """Amplitude against direction, with the true paths circled."""
     seen, true = tables[:2]
     circles = {"symbol": "circle-open", "size": 15, "line": {"width": 2}}
     traces = [
-        line(name, seen["sine"], seen["power_db"], SEEN, width=1.5),
-        dots("true paths", true["sine"], true["power_db"], INK, **circles),
+        line(name, seen["sine"], seen["amplitude"], SEEN, width=1) | {"fill": "tozeroy"},
+        dots("true paths", true["sine"], true["amplitude"], INK, **circles),
     ]
-    y = axis("power (dB)", (-36, 4), floor=True)
+    y = axis("amplitude", (0, 0.7))
     return plot(traces + more, axis("sin φ", (-1, 1)), y, note)
 
 
 def draw_first_look(s: Settings, tables: list[Table]) -> Figure:
-    floor_db = tables[0]["floor_db"]
-    floor = level(f"mean floor {signed(floor_db)} dB", (-1, 1), floor_db, "#D55E00")
-    return spectrum("Aᴴy", tables, [floor], "Twice the pilots lower the floor by 3 dB.")
+    height = tables[0]["floor_amplitude"]
+    floor = level(f"floor, {height:.2f}", (-1, 1), height, "#D55E00")
+    return spectrum("Aᴴy, as measured", tables, [floor], "")
 
 
 def draw_nomp(s: Settings, tables: list[Table]) -> Figure:
     found, row = tables[2], ESTIMATORS["nomp"]
     count = found["sine"].size
-    stars = dots(f"{count} found", found["sine"], found["power_db"], row.colour, symbol=row.marker)
+    stars = dots(f"{count} found", found["sine"], found["amplitude"], row.colour, symbol=row.marker)
     stars["marker"]["size"] = 11
     note = "NOMP takes the highest peak, refits every path so far, and subtracts them."
     if s.step > count:
@@ -152,7 +156,10 @@ def pilots_needed(s: Settings, tables: list[Table]) -> Figure:
 
 def draw_nmse(s: Settings, tables: list[Table]) -> Figure:
     column, traces = "pilots" if "pilots" in tables[0] else "distance_m", []
-    for table in tables:
+    *methods, bound = tables
+    # The bound soars where the equations run out. Above 0 dB, answering zero beats it anyway.
+    telling = np.where(bound["nmse_pooled_db"] < 0, bound["nmse_pooled_db"], np.nan)
+    for table in (*methods, bound | {"nmse_pooled_db": telling}):
         traces += common.nmse_traces(ROWS[table["method"]], table[column], table, pooled=True)
     note = f"{tables[0]['draws']} draws a point, with 95% bands. {cautions(s, s.methods)}"
     y = axis("NMSE (dB)", (-30, 5))
@@ -175,7 +182,7 @@ def best_rate(s: Settings, tables: list[Table]) -> Figure:
         pilots, rate = best_of(table)
         label = f"{NAMES[table['method']]}: {signed(rate)} bit/s/Hz"
         facts.append((f"P = {signed(pilots, 0)}", label))
-    return Figure(facts=facts, note=f"Over {tables[0]['draws']} draws")
+    return Figure(facts=facts, note=f"Of those drawn, over {tables[0]['draws']} draws")
 
 
 def draw_rate(s: Settings, tables: list[Table]) -> Figure:
@@ -208,7 +215,7 @@ def page() -> Page:
     ]
     shared = f"{' '.join(SETUP)} snr_db"
     scored = f"pilots {shared} methods"
-    one = "look look combiner / estimates estimates combiner"
+    one = "look look look combiner / estimates estimates estimates combiner"
     steps = "nomp nomp nomp / network network progress"
     views = [
         View("channel", "One channel", one, scored, answer="answer"),

@@ -9,7 +9,7 @@ import numpy as np
 import xlab
 from xlab.checks import Array
 from xlab.evaluation.estimation_sweep import Sweep
-from xlab.ui.pages.common import beam_table, in_db, nmse_table
+from xlab.ui.pages.common import beam_table, nmse_table
 from xlab.ui.results import Table
 
 DRAWS = 48
@@ -29,7 +29,9 @@ def experiment(
 ) -> dict[str, Any]:
     """Cui and Dai's receiver and channels, at 100 GHz, as the keywords of a `Scenario`."""
     weights = xlab.combiner(antennas, pilots, rf_chains, whiten=False, seed=0)
-    system = xlab.System(antennas, WAVELENGTH, bandwidth=100e6, subcarriers=subcarriers, combiner=weights)
+    system = xlab.System(
+        antennas, WAVELENGTH, bandwidth=100e6, subcarriers=subcarriers, combiner=weights
+    )
     scatterers = {"paths": paths, "far_paths": 0, "distance": distance}
     return {"system": system, **scatterers, "sector": (-np.pi / 3, np.pi / 3), "unit_power": True}
 
@@ -52,18 +54,18 @@ def combiner_weights(pilots: int, rf_chains: int, antennas: int) -> Table:
 
 
 def matched(system: xlab.System, y: Array, nearest: float) -> Table:
-    """The power that Aᴴy shows in each direction, at whichever distance gives the most."""
+    """The amplitude that Aᴴy shows in each direction, at whichever distance gives the most."""
     guess = system.spread(y) * system.elements / system.measurements  # h, on average over A
     peak_width = 10 / (system.elements**2 * WAVELENGTH)  # in curvature, cos²φ/r [1/m]
     curvatures = np.arange(0, 1 / nearest + peak_width / 4, peak_width / 2)
     power = xlab.polar_spectrum(guess.reshape(system.subcarriers, -1), curvatures, WAVELENGTH)
     sine = xlab.beams(np.ones(system.elements), oversample=2)[0]
-    return {"sine": sine, "power_db": in_db(power.mean(0).max(0))}
+    return {"sine": sine, "amplitude": power.mean(0).max(0) ** 0.5}
 
 
 def peaks(name: str, paths: xlab.Paths) -> Table:
     place = {"sine": np.sin(paths.angle[0]), "distance_m": paths.distance[0]}
-    return {"paths": name, **place, "power_db": in_db(abs(paths.gain[0]) ** 2)}
+    return {"paths": name, **place, "amplitude": abs(paths.gain[0])}
 
 
 def first_look(setup: Setup, pilots: int, snr_db: int, seed: int) -> list[Table]:
@@ -71,7 +73,7 @@ def first_look(setup: Setup, pilots: int, snr_db: int, seed: int) -> list[Table]
     system, paths, _, y = one_draw(pilots, snr_db, seed, **setup)
     floor = (1 + 10 ** (-snr_db / 10)) / system.measurements  # the paths' leakage, and the noise
     seen = matched(system, y, setup["distance"][0])
-    return [seen | {"floor_db": in_db(floor)}, peaks("true", paths)]
+    return [seen | {"floor_amplitude": floor**0.5}, peaks("true", paths)]
 
 
 def over_beams(name: str, estimate: Array, h: Array, system: xlab.System) -> Table:

@@ -15,6 +15,7 @@ RAINBOW = ("#D7301F", "#F07F13", "#D4B300", "#2CA25F", "#17BECF", "#2B6FD6", "#8
 PHASES, SOME_DELAYS, DELAYS = "#D55E00", "#009E73", "#1F82C4"
 ROWS = styles({name: name for name in numbers.METHODS})
 BANDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 20)
+RINGS = (0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
 LINK = ("carrier", "antennas", "distance", "angle")
 CONTROLS = [
     Stops("delay_lines", "Q, delay lines", 4, [2**n for n in range(11)]),
@@ -67,8 +68,11 @@ def draw_footprints(s: Settings, table: Table) -> Figure:
     spread = numbers.with_phase_shifters(link_of(s), s.bandwidth)["angle_deg"] - s.angle
     span = next(step for step in (2, 6, 20, 180) if step > abs(spread).max())
     x = axis("φ (degrees)", (max(s.angle - span, -90), min(s.angle + span, 90)))
-    y = axis("r (m)", (0.5, 150), log=True, fixedrange=True, tickvals=[1, 3, 10, 30, 100])
-    return plot([*traces, user], x, y)
+    y = axis("r (m)", (s.distance / 3, s.distance * 3), log=True, fixedrange=True, tickvals=RINGS)
+    note = "Each outline is 3 dB below its beam's peak."
+    if s.distance < table["fresnel_m"]:
+        note = "Inside the Fresnel distance, these outlines are only rough."
+    return plot([*traces, user], x, y, note)
 
 
 def draw_gains(s: Settings, tables: list[Table]) -> Figure:
@@ -118,7 +122,7 @@ def draw_nmse(s: Settings, tables: list[Table]) -> Figure:
 def draw_cost(s: Settings, table: Table) -> Figure:
     facts = [
         (decibels(table["split_costs_psigw_db"]), "the split costs P-SIGW"),
-        (decibels(table["split_costs_nomp_db"]), "it costs NOMP"),
+        (decibels(table["split_costs_psomp_db"]), "it costs P-SOMP"),
         (decibels(table["delay_gains_db"]), "gained by fitting a delay"),
     ]
     return Figure(facts=facts, note=f"NMSE, over {table['draws']} draws")

@@ -93,15 +93,15 @@ def footprints(link: Link, frequency: Array, drift: Array) -> Table:
     """
     antennas, sine = link["antennas"], np.sin(np.radians(link["angle"]))
     curvature = (1 - sine**2) / link["distance"]
-    focusing = xlab.boundaries(antennas, receiver(link, 0, 1).wavelength).focusing
+    field = xlab.boundaries(antennas, receiver(link, 0, 1).wavelength)
     # In those two coordinates the outline is close to an ellipse. It shrinks as f grows.
     around, size = np.linspace(0, 2 * np.pi, 61), link["carrier"] / frequency
     sines = drift * sine + size * 0.886 / antennas * np.cos(around)
-    curvatures = drift * curvature + size / focusing * np.sin(around)
+    curvatures = drift * curvature + size / field.focusing * np.sin(around)
     sines = sines.clip(-1, 1)  # nothing radiates past the array's end
     distance = (1 - sines**2) / np.maximum(curvatures, 1e-9)
     outline = {"angle_deg": np.degrees(np.arcsin(sines)), "distance_m": distance.clip(0.01, 1e4)}
-    return {"frequency_ghz": frequency} | outline
+    return {"frequency_ghz": frequency, **outline, "fresnel_m": field.fresnel}
 
 
 def with_phase_shifters(link: Link, bandwidth: float) -> Table:
@@ -160,11 +160,10 @@ def cost_and_gain(
 ) -> Iterator[Table]:
     """This band against one of 1 MHz, which is too narrow to split, with the same noise."""
     for sweep in streamed(link, (0.001, bandwidth), subcarriers, snr_db, seed):
-        nmse = sweep.nmse_db(pooled=True)
-        (psigw_narrow, psigw), (nomp_narrow, nomp) = nmse["psigw"], nmse["nomp"]
+        nmse, narrow, wide = sweep.nmse_db(pooled=True), 0, 1
         yield {
-            "split_costs_psigw_db": psigw - psigw_narrow,
-            "split_costs_nomp_db": nomp - nomp_narrow,
-            "delay_gains_db": psigw_narrow - nomp_narrow,
+            "split_costs_psigw_db": nmse["psigw"][wide] - nmse["psigw"][narrow],
+            "split_costs_psomp_db": nmse["psomp"][wide] - nmse["psomp"][narrow],
+            "delay_gains_db": nmse["psigw"][narrow] - nmse["nomp"][narrow],
             "draws": sweep.draws,
         }
