@@ -21,6 +21,8 @@ from xlab.ui.pages.top_view import metres, place
 from xlab.ui.results import Table
 
 EVERYONE = 0
+FAR = top_view.EXTENT[1]
+"""Where plots put a user who seems to be at infinity [m]."""
 COLOURS = ("#1F82C4", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8E6FD8", "#A89F1C", "#999999")
 SCHEMES = {
     "zero forcing": Method("zero forcing", "#D55E00", "", ""),
@@ -33,6 +35,8 @@ SCHEMES = {
     "far-field beams": Method("far-field beams", "#CC79A7", "", "", marker="cross"),
 }
 ROWS = SCHEMES | ESTIMATORS
+ROUNDING_DB = -80
+"""A stream this weak is a rounding error of single precision."""
 SUM_RATE = "sum rate (bit/s/Hz)"
 DISTANCE_AXIS = axis("distance (m)", (0.9, 1100), log=True)
 
@@ -127,7 +131,7 @@ def couple(s: Settings, changes: Changes) -> Changes:
 
 
 def click(s: Settings, x: float, y: float) -> Changes:
-    """A click on a user picks it. Any other moves the picked one, and lines it up if it is close."""
+    """A click on a user picks it. Any other moves the picked one, into line if it nearly is."""
     angles, distances, _ = np.transpose(places_of(s))
     gaps = np.hypot(*np.subtract(place(angles, distances), [[x], [y]]))
     if gaps.min() < 0.13 and gaps.argmin() != picked(s):
@@ -245,8 +249,8 @@ def ellipse(bound: Table, user: int) -> tuple[Array, Array]:
     tilt = np.arccos(np.clip(bound["correlation"][user], -1, 1))
     along = radius * bound["distance_bound_m"][user] * np.cos(turn - tilt)
     distance = bound["distance_m"][user]
-    inverse = np.clip(1 / distance - along / distance**2, 1e-4, 10)
-    return bound["angle_deg"][user] + across, 1 / inverse
+    inverse = np.clip(1 / distance - along / distance**2, 1 / FAR, 10)
+    return np.clip(bound["angle_deg"][user] + across, -90, 90), 1 / inverse
 
 
 def draw_found(s: Settings, tables: list[Table]) -> Figure:
@@ -265,30 +269,30 @@ def draw_found(s: Settings, tables: list[Table]) -> Figure:
 
 
 def draw_ellipses(s: Settings, tables: list[Table]) -> Figure:
-    (bound, *estimates), traces = tables, []
+    """The axis fits the ellipses, since one wild estimate would flatten them all."""
+    (bound, *estimates), traces, strays = tables, [], 0
+    limit = 0.05 * 2 ** max(0, np.ceil(np.log2(3 * bound["angle_bound_deg"].max() / 0.05)))
     for user, (angle, colour) in enumerate(zip(bound["angle_deg"], COLOURS, strict=False)):
         angles, distances = ellipse(bound, user)
         traces.append(line(f"user {user + 1}", distances, angles - angle, colour))
         for table in estimates:
-            distances = np.minimum(table["found_distance_m"][:, user], 1e4)
+            distances = np.minimum(table["found_distance_m"][:, user], FAR)
             errors = table["found_angle_deg"][:, user] - angle
-            cloud = dots(f"NOMP {user + 1}", distances, errors, colour, size=4, opacity=0.6)
-            traces.append(cloud | {"showlegend": False})
-    note = "Each ellipse would hold 95% of the best unbiased estimates."
-    for table in estimates:
-        note += f" Dots are NOMP's, over {table['draws']} draws."
-        if missed := np.isnan(table["found_angle_deg"]).sum():
-            note += f" It missed a user {missed} times."
+            shown = abs(errors) <= limit
+            strays += int(np.sum(~shown))
+            cloud = dots(f"NOMP {user + 1}", distances[shown], errors[shown], colour, size=4)
+            traces.append(cloud | {"showlegend": False, "opacity": 0.6})
+    note = "An ellipse would hold 95% of the best unbiased estimates."
+    note += "".join(f" Dots are NOMP's, over {table['draws']} draws." for table in estimates)
+    if strays:
+        note += f" Missed or off the scale: {strays}."
     if s.shape == "line" and any(elevation for *_, elevation in places_of(s)):
         note += " A line sees only sin φ·cos ε, so it mistakes elevation for angle."
     if s.shape == "line" and nearest(s) < np.ptp(System(s.antennas).positions[0]):
         note += " Nearer than the array is wide, NOMP may split a user into several paths."
-    ticks: Trace = {
-        "tickvals": [1, 10, 100, 1e3, 1e4],
-        "ticktext": ["1", "10", "100", "1000", "far"],
-    }
-    x = axis("distance (m)", (0.8, 13_000), log=True, **ticks)
-    return plot(traces, x, axis("error in φ (degrees)", (-0.05, 0.05)), note, showlegend=True)
+    ticks: Trace = {"tickvals": [1, 10, 100, 1e3, FAR], "ticktext": [1, 10, 100, 1000, "far"]}
+    x = axis("distance (m)", (0.8, 1.3 * FAR), log=True, **ticks)
+    return plot(traces, x, axis("φ error (°)", (-limit, limit)), note, showlegend=True)
 
 
 def length(value: float) -> str:
@@ -325,6 +329,8 @@ def draw_ranging(s: Settings, tables: list[Table]) -> Figure:
     ]
     y = axis("error (m)", (1e-4, 1e4), log=True, dtick=2, exponentformat="power")
     note = "".join(f"NOMP: 68% of {t['draws']} errors are smaller." for t in measured)
+    if any(np.isinf(table["error_m"]).any() for table in measured):
+        note += " It has no point where it seldom finds a distance."
     return plot(traces, DISTANCE_AXIS, y, note, shapes=[mark(s.distance)])
 
 
@@ -366,7 +372,7 @@ def draw_streams(s: Settings, table: Table) -> Figure:
     floor = -30
     heights = np.maximum(table["gain_db"] - floor, 0)
     trace = bars("gain", table["stream"], heights, COLOURS[0]) | {"base": floor}
-    note = f"H has rank {np.count_nonzero(table['gain_db'] > -80)}, for K = {s.users} users."
+    note = f"K = {s.users}, and H has rank {np.count_nonzero(table['gain_db'] > ROUNDING_DB)}."
     x, y = axis("stream", (0.4, 8.6), dtick=1), axis("singular value² (dB)", (floor, 70))
     return plot([trace], x, y, note)
 
@@ -381,7 +387,13 @@ def page() -> Page:
         Panel("away", "As all move away", numbers.rates_against_distance, draw_against_distance),
         Panel("errors", "Error in place", numbers.located_often, draw_errors, streams=True),
         Panel("found", "Top view", numbers.located_once, draw_found, streams=True, click=click),
-        Panel("ellipses", "Magnified across", numbers.located_often, draw_ellipses, streams=True),
+        Panel(
+            "ellipses",
+            "The ellipses, magnified across",
+            numbers.located_often,
+            draw_ellipses,
+            streams=True,
+        ),
         Panel("ranging", "Error in range", numbers.error_against_distance, draw_ranging, True),
         Panel("estimated_sum", total, numbers.estimated_here, draw_sums, streams=True),
         Panel(
