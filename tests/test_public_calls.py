@@ -138,6 +138,15 @@ CALLS = {
     "nmse_db": Call(
         xlab.nmse_db, {"estimate": Y, "channel": H}, None, {"estimate": PAIRS, "channel": H.T}
     ),
+    "zero_forcing": Call(
+        xlab.zero_forcing, {"channels": np.stack([H, Y])}, "channels", {"channels": PAIRS}
+    ),
+    "user_rates": Call(
+        xlab.user_rates,
+        {"channels": np.stack([H, Y]), "beams": H, "snr_db": 10.0},
+        "channels",
+        {"channels": H[0], "beams": H.T, "snr_db": 1e4},
+    ),
     "cramer_rao": Call(xlab.cramer_rao, BOUND, None, IN_HERTZ | {"noise_var": -10, "paths": H}),
     "position_bound": Call(xlab.position_bound, BOUND, None, {"noise_var": -10, "paths": H}),
     **{f"estimator.{name}": estimating(name) for name in xlab.ESTIMATORS},
