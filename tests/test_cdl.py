@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import xlab
 from xlab.channels.cdl import clusters
 
 TURNED = {"bs_bearing": 0.6, "ut_bearing": -1.9, "polarisation": "dual", "delay_spread": 300e-9}
+TILTED = {"bs_downtilt": 0.3, "bs_slant": 0.5, "ut_downtilt": -0.7, "ut_slant": 2.2}
 
 
 def covariances(csi):
@@ -13,8 +16,15 @@ def covariances(csi):
         yield rows @ rows.conj().T / rows.shape[1]
 
 
-@pytest.mark.parametrize("profile", "ABCDE")
-@pytest.mark.parametrize("link", [{}, TURNED], ids=["table II", "turned and dual"])
+@pytest.mark.parametrize(
+    ("profile", "link"),
+    [
+        *((profile, {}) for profile in "ABCDE"),
+        *((profile, TURNED | TILTED) for profile in "ABCDE"),
+        ("C", TILTED | {"ut_bearing": 1.0, "timing_offset": -250e-9}),
+        ("D", TILTED | {"bs_shape": (1, 256)}),
+    ],
+)
 def test_covariances_agree_with_sionna(profile, link):
     from sionna_peer import sionna_channel
 
@@ -25,6 +35,30 @@ def test_covariances_agree_with_sionna(profile, link):
     if not link:
         for name in ("emev", "emev-lite", "robust"):
             assert np.mean(xlab.identifier(name)(theirs).argmax(1) == "ABCDE".index(profile)) > 0.97
+
+
+def test_seeds_give_the_channels_of_the_first_release():
+    assert xlab.cdl_channel("A", 30, seed=1)[29, 2, 1, 5] == pytest.approx(
+        1.18068 - 0.35875j, abs=1e-4
+    )
+    turned = xlab.cdl_channel("D", 30, seed=1, **TURNED | {"delay_spread": None})
+    assert turned[29, 2, 3, 45] == pytest.approx(-1.01591 - 0.47351j, abs=1e-4)
+
+
+def test_a_slanted_terminal_loses_the_line_of_sight_as_cosine_squared():  # Malus's law
+    upright, slanted = (
+        xlab.cdl_channel("D", 400, seed=0, ut_slant=slant, ut_shape=(1, 1))[:, 6, 0, 0].mean()
+        for slant in (0, np.pi / 3)
+    )
+    assert abs(slanted / upright) ** 2 == pytest.approx(0.25, abs=0.03)
+
+
+def test_a_changed_link_takes_its_own_defaults():
+    link = replace(xlab.CdlLink("A"), profile="B", polarisation="dual")
+    assert link == xlab.CdlLink("B", polarisation="dual")
+    assert (link.rms_delay_spread, link.settings()["bs_shape"]) == (634e-9, (4, 8))
+    assert replace(xlab.CdlLink("A", 1e-7), profile="B").rms_delay_spread == 1e-7
+    assert xlab.CdlLink("cdl-a", bs_shape=np.array([2, 3])).draw(1e1).shape == (10, 13, 4, 6)
 
 
 @pytest.mark.parametrize("profile", "ABCDE")
@@ -63,6 +97,11 @@ def test_los_probability_follows_table_7_4_2_1():
         ({"profile": "F"}, "one of A, B"),
         ({"delay_spread": 100}, "delay_spread .* s; got 100"),
         ({"bs_bearing": 60}, "rad; got 60"),
+        ({"bs_downtilt": 6}, "rad; got 6"),
+        ({"timing_offset": 100}, "s; got 100"),
+        ({"bs_shape": (1, 257)}, "1 to 256"),
+        ({"bs_shape": 64}, "rows, columns"),
+        ({"downtilt": 0.1}, "bs_downtilt.*got 'downtilt'"),
         ({"carrier": 28}, "Hz; got 28"),
         ({"count": 10**6}, "2 GiB"),
     ],

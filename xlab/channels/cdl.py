@@ -1,8 +1,8 @@
 """CDL-A to CDL-E, as section 7.7.1 of 3GPP TR 38.901 defines them, on the downlink."""
 
 import json
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import asdict, dataclass, fields
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,23 @@ from numpy.typing import ArrayLike
 from xlab import checks
 from xlab.channels.geometry import SPEED_OF_LIGHT, phasor
 from xlab.channels.panel import PATTERNS, Panel
-from xlab.checks import Array, InputError, Seed
+from xlab.checks import Array, Seed
 
 PROFILES = ("A", "B", "C", "D", "E")
 CLASSES = [f"CDL-{profile}" for profile in PROFILES]
 TABLE_II_DELAY_SPREAD = dict(zip(PROFILES, (129e-9, 634e-9, 634e-9, 65e-9, 65e-9), strict=True))
 RAYS = 20
-BLOCK = 24
+MAX_SIDE = 256
+"""Elements along a panel's row or column."""
+
+_ANGLES = ("bs_bearing", "bs_slant", "ut_bearing", "ut_downtilt", "ut_slant", "heading")
+_LIMITS = {
+    "bs_downtilt": (-np.pi / 2, np.pi / 2, "rad"),
+    "carrier": (0.5e9, 100e9, "Hz"),
+    "subcarrier_spacing": (1e3, 1e7, "Hz"),
+    "speed": (0, 200, "m/s"),
+    "timing_offset": (-1e-4, 1e-4, "s"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,9 +52,11 @@ def clusters(profile: str) -> Clusters:
     tables = json.loads(Path(__file__).with_name("cdl_tables.json").read_text())
     table = tables["profiles"][profile]
     los = table["los"] is not None
-    rows = np.array(table["clusters"] + [table["los"]] * los)
-    spread = np.outer(table["spreads_deg"], np.arange(len(rows)) < len(table["clusters"]))
-    angles = rows[:, 2:].T[..., None] + spread[..., None] * tables["ray_offsets"]
+    rows = np.array([*table["clusters"], table["los"]] if los else table["clusters"])
+    centres = rows[:, 2:].T[..., None]
+    angles = centres + np.outer(table["spreads_deg"], tables["ray_offsets"])[:, None]
+    if los:
+        angles[:, -1] = centres[:, -1]
     power = 10 ** (rows[:, 1] / 10)
     leakage = 10 ** (-table["xpr_db"] / 20)
     return Clusters(rows[:, 0], power / power.sum(), np.radians(angles), leakage, los)
@@ -52,7 +64,11 @@ def clusters(profile: str) -> Clusters:
 
 @dataclass(frozen=True)
 class CdlLink:
-    """A profile between two panels. The defaults are Table II of the EMEV paper."""
+    """A profile between two panels.
+
+    The default delay spreads, sizes and frequencies are Table II of the EMEV paper
+    (arXiv:2204.05052). It gives no attitude, pattern or polarisation: those defaults are ours.
+    """
 
     profile: str
     delay_spread: float | None = None
@@ -78,117 +94,165 @@ class CdlLink:
     """The terminal's speed [m/s]."""
     heading: float = 0.0
     """Azimuth of its motion [rad]."""
+    bs_downtilt: float = 0.0
+    """Of the base station's broadside, below the horizon [rad]."""
+    bs_slant: float = 0.0
+    """The base station's rotation about its broadside [rad]."""
+    ut_downtilt: float = 0.0
+    ut_slant: float = 0.0
+    timing_offset: float = 0.0
+    """Added to every delay [s], as when the receiver's clock is early."""
 
     def __post_init__(self) -> None:
-        name = self.profile
-        name = name.upper().removeprefix("CDL-") if isinstance(name, str) else name
-        profile = checks.choice("profile", name, PROFILES)
-        spread = TABLE_II_DELAY_SPREAD[profile] if self.delay_spread is None else self.delay_spread
-        dual = checks.choice("polarisation", self.polarisation, ("single", "dual")) == "dual"
-        vars(self).update(
-            profile=profile,
-            delay_spread=checks.number("delay_spread", spread, 0, 1e-4, "s"),
-            resource_blocks=checks.integer("resource_blocks", self.resource_blocks, 1, 275),
-            bs_shape=_shape("bs_shape", self.bs_shape or ((4, 8) if dual else (8, 8)), 32),
-            ut_shape=_shape("ut_shape", self.ut_shape or ((2, 1) if dual else (2, 2)), 8),
-        )
-        for angle in ("bs_bearing", "ut_bearing", "heading"):
-            checks.number(angle, getattr(self, angle), -2 * np.pi, 2 * np.pi, "rad")
+        checks.choice("polarisation", self.polarisation, ("single", "dual"))
         for pattern in ("bs_pattern", "ut_pattern"):
             checks.choice(pattern, getattr(self, pattern), PATTERNS)
-        checks.number("carrier", self.carrier, 0.5e9, 100e9, "Hz")
-        checks.number("subcarrier_spacing", self.subcarrier_spacing, 1e3, 1e7, "Hz")
-        checks.number("speed", self.speed, 0, 200, "m/s")
+        limits = dict.fromkeys(_ANGLES, (-2 * np.pi, 2 * np.pi, "rad")) | _LIMITS
+        if self.delay_spread is not None:
+            limits["delay_spread"] = (0, 1e-4, "s")
+        # A None stays None, so that `dataclasses.replace` finds the new link's own default.
+        vars(self).update(
+            {name: checks.number(name, getattr(self, name), *limits[name]) for name in limits},
+            profile=profile_letter(self.profile),
+            resource_blocks=checks.integer("resource_blocks", self.resource_blocks, 1, 275),
+            bs_shape=_shape("bs_shape", self.bs_shape, 1024),
+            ut_shape=_shape("ut_shape", self.ut_shape, 256),
+        )
 
-    @cached_property
+    @property
+    def rms_delay_spread(self) -> float:
+        """The delay spread in use [s]."""
+        default = TABLE_II_DELAY_SPREAD[self.profile]
+        return default if self.delay_spread is None else self.delay_spread
+
+    @property
     def panels(self) -> tuple[Panel, Panel]:
         """The base station's and the terminal's."""
-        assert self.bs_shape and self.ut_shape
-        slants = ((-45, 45), (0, 90)) if self.polarisation == "dual" else ((0,), (0,))
+        dual = self.polarisation == "dual"
+        bs_shape = self.bs_shape or ((4, 8) if dual else (8, 8))
+        ut_shape = self.ut_shape or ((2, 1) if dual else (2, 2))
+        bs_attitude = self.bs_bearing, self.bs_downtilt, self.bs_slant
+        ut_attitude = self.ut_bearing, self.ut_downtilt, self.ut_slant
         return (
-            Panel(*self.bs_shape, slants[0], self.bs_pattern, self.bs_bearing),
-            Panel(*self.ut_shape, slants[1], self.ut_pattern, self.ut_bearing),
+            Panel(*bs_shape, (-45, 45) if dual else (0,), self.bs_pattern, *bs_attitude),
+            Panel(*ut_shape, (0, 90) if dual else (0,), self.ut_pattern, *ut_attitude),
         )
+
+    def settings(self) -> dict[str, Any]:
+        """Every field, with the defaults filled in."""
+        base, terminal = self.panels
+        return asdict(self) | {
+            "delay_spread": self.rms_delay_spread,
+            "bs_shape": (base.rows, base.columns),
+            "ut_shape": (terminal.rows, terminal.columns),
+        }
 
     def draw(self, count: int, seed: Seed = None, times: ArrayLike | None = None) -> Array:
         """count × [times ×] resource blocks × terminal ports × base-station ports."""
         count = checks.integer("count", count, 1, 2**31)
         instants = np.atleast_1d(checks.finite_array("times", 0.0 if times is None else times))
-        if instants.ndim != 1 or instants.dtype.kind == "c":
-            raise InputError(f"times must be a list of seconds; got {checks.brief(times)}")
+        if instants.ndim != 1 or instants.dtype.kind == "c" or not len(instants):
+            raise checks.refusal("times", "a list of seconds", times)
         base, terminal = self.panels
         shape = (count, len(instants), self.resource_blocks, terminal.ports, base.ports)
         checks.fits("the CSI", shape)
-        result, rng, rays = np.empty(shape, np.complex64), checks.generator(seed), _Rays(self)
-        for start in range(0, count, BLOCK):
-            rays.fill(result[start : start + BLOCK], instants, rng)
+        result, rng = np.empty(shape, np.complex64), checks.generator(seed)
+        rays, block = _rays(self), max(1, 2048 // (terminal.ports * base.ports))  # fits the cache
+        for start in range(0, count, block):
+            rays.fill(result[start : start + block], instants, rng)
         return result[:, 0] if times is None else result
 
 
-def _shape(name: str, value: Any, most: int) -> tuple[int, ...]:
-    if np.shape(value) != (2,):
-        raise InputError(f"{name} must be (rows, columns); got {checks.brief(value)}")
-    return tuple(checks.integer(f"each side of {name}", side, 1, most) for side in value)
+def profile_letter(name: Any) -> str:
+    """The letter of a profile that is written as "A", "a" or "CDL-A"."""
+    letter = name.upper().removeprefix("CDL-") if isinstance(name, str) else name
+    return checks.choice("profile", letter, PROFILES)
+
+
+def cdl_link(profile: str, keywords: dict[str, Any]) -> CdlLink:
+    """A link from a caller's keywords, of which some may be mistyped."""
+    checks.keywords(keywords, [field.name for field in fields(CdlLink) if field.name != "profile"])
+    return CdlLink(profile, **keywords)
+
+
+def _shape(name: str, value: Any, most: int) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    sides = checks.finite_array(name, value)
+    if sides.shape != (2,):
+        raise checks.refusal(name, "(rows, columns)", value)
+    rows, columns = (checks.integer(f"each side of {name}", side, 1, MAX_SIDE) for side in sides)
+    if rows * columns > most:
+        raise checks.refusal(name, f"at most {most} elements in all", value)
+    return rows, columns
 
 
 class _Rays:
-    """Each array's response to every pairing of a cluster's 20 zeniths with its 20 azimuths.
+    """Each panel's response to every pairing of a cluster's 20 zeniths with its 20 azimuths.
 
-    Rays are numbered by their zenith of departure. The base station's response down a column is
-    then the same in every sample, and summing over rays is one matrix product for each cluster.
+    A sample only chooses among these pairings, so no angle is worked out twice.
     """
 
     def __init__(self, link: CdlLink) -> None:
         self.table = table = clusters(link.profile)
-        self.base, self.terminal = base, terminal = link.panels
+        base, terminal = link.panels
         aod, aoa, zod, zoa = table.angles
+
+        def pairings(zenith: Array, azimuth: Array) -> tuple[Array, Array]:
+            """Flat lists, in the order clusters × zeniths × azimuths."""
+            return np.repeat(zenith, RAYS), np.tile(azimuth, RAYS).ravel()
+
+        self.bs_phases, self.bs_fields = base.response(*pairings(zod, aod))
+        zenith, azimuth = pairings(zoa, aoa)
+        self.ut_phases, self.ut_fields = terminal.response(zenith, azimuth)
+        towards = np.sin(zenith) * np.cos(azimuth - link.heading)
+        self.doppler = towards * (link.speed * link.carrier / SPEED_OF_LIGHT)
+
         amplitude = np.sqrt(table.power / RAYS)
-        amplitude[-1] /= RAYS**0.5 if table.los else 1  # its 20 copies add in phase
-        self.down = base.down(zod) * amplitude.astype(np.float32)[:, None, None]
-        self.along = base.along(zod[..., None], aod[:, None]).reshape(-1, base.columns).T.copy()
-        along = terminal.along(zoa[..., None], aoa[:, None])
-        arriving = along[..., None] * terminal.down(zoa)[:, :, None, None]
-        self.arriving = arriving.reshape(self.along.shape[1], -1).T.copy()
-        towards = np.sin(zoa[..., None]) * np.cos(aoa[:, None] - link.heading)
-        self.doppler = towards.ravel() * (link.speed * link.carrier / SPEED_OF_LIGHT)
+        if table.los:
+            amplitude[-1] /= RAYS**0.5  # its 20 copies add in phase
         blocks = np.arange(link.resource_blocks) - link.resource_blocks // 2
         frequency = blocks * 12 * link.subcarrier_spacing
-        self.delays = phasor(-np.outer(frequency, table.delay * link.delay_spread))
+        delay = table.delay * link.rms_delay_spread + link.timing_offset
+        self.cluster_gains = phasor(-np.outer(frequency, delay)) * amplitude.astype(np.float32)
 
     def fill(self, out: Array, instants: Array, rng: np.random.Generator) -> None:
-        """Equations 7.5-28 and 7.5-29, for a block of samples."""
-        table, count = self.table, len(out)
-        groups = len(table.power)
-        uniform = rng.random((count, 7, groups, RAYS), np.float32)
-        aod, zoa, aoa = uniform[:, :3].argsort().transpose(1, 2, 0, 3)  # random coupling
-        cluster = np.arange(groups)[:, None, None] * RAYS
-        departure = (cluster + np.arange(RAYS)) * RAYS + aod
-        arrival = (cluster + zoa) * RAYS + aoa
+        """Equations 7.5-28 and 7.5-29, for a block of samples.
 
-        # Vertical elements see only the θθ term of the 2×2 polarisation matrix.
-        size = len(self.base.slants)
-        matrix = phasor(np.ascontiguousarray(uniform[:, 3 : 3 + size**2].transpose(2, 1, 0, 3)))
-        matrix = matrix.reshape(groups, size**2, -1)
+        Every array starts with the axes samples × clusters × rays.
+        """
+        table, count, groups = self.table, len(out), len(self.table.power)
+        uniform = rng.random((count, 7, groups, RAYS), np.float32).swapaxes(0, 1)
+        aod, zoa, aoa = uniform[:3].argsort()  # random coupling, to rays in the order of their ZoD
+        first = np.arange(groups)[:, None] * RAYS
+        departure = (first + np.arange(RAYS)) * RAYS + aod
+        arrival = (first + zoa) * RAYS + aoa
+
+        # Each ray's 2×2 polarisation matrix: the θθ, θφ, φθ and φφ terms.
+        matrix = phasor(uniform[3:])
+        matrix[1:3] *= table.leakage
         if table.los:
-            matrix[-1] = np.array([[1], [0], [0], [-1]])[: size**2]
-        if size == 2:
-            fields = np.kron(self.terminal.fields, self.base.fields)
-            fields = fields * np.array([1, table.leakage, table.leakage, 1])
-            matrix = fields.astype(np.complex64) @ matrix
+            matrix[:, :, -1] = np.reshape([1, 0, 0, -1], (4, 1, 1))
+        sent_theta, sent_phi = np.moveaxis(self.bs_fields.take(departure, 0), (-1, -2), (0, 1))
+        seen_theta, seen_phi = np.moveaxis(self.ut_fields.take(arrival, 0), (-1, -2), (0, 1))
+        theta = matrix[0] * sent_theta + matrix[1] * sent_phi
+        phi = matrix[2] * sent_theta + matrix[3] * sent_phi
+        gain = seen_theta[:, None] * theta + seen_phi[:, None] * phi
 
-        # Samples × rays is the last axis throughout, so that NumPy's inner loops are long.
-        departure, arrival = departure.reshape(groups, -1), arrival.reshape(groups, -1)
-        arriving = self.arriving.take(arrival, 1).swapaxes(0, 1)[:, None, :, None]
-        still = np.multiply(matrix.reshape(groups, size, 1, size, -1), arriving, order="C")
-        still = still.reshape(groups, -1, 1, count * RAYS)
-        along = self.along.take(departure, 1).swapaxes(0, 1)[:, None]
+        # Rows: the terminal's polarisation, its element, and the base station's polarisation.
+        at_element = np.moveaxis(self.ut_phases.take(arrival, 0), -1, 0)
+        received = np.multiply(gain[:, None], at_element[:, None], order="C")
+        received = received.reshape(-1, count, groups, RAYS)
+        sent = self.bs_phases.take(departure, 0)
         for index, time in enumerate(instants):
-            gain = still * phasor(self.doppler[arrival] * time)[:, None, None] if time else still
-            taps = np.multiply(gain, along, order="C").reshape(groups, -1, RAYS) @ self.down
-            # Many small products: for one large one, BLAS would wake threads that cost more.
-            response = self.delays @ taps.reshape(groups, -1, count * self.base.rows).swapaxes(0, 1)
-            response = response.reshape(*response.shape[:2], count, -1)
-            out[:, index] = response.transpose(2, 1, 0, 3).reshape(out[:, index].shape)
+            moved = received * phasor(self.doppler[arrival] * time) if time else received
+            taps = np.moveaxis(moved, 0, 2) @ sent  # the sum over each cluster's rays
+            response = self.cluster_gains @ taps.reshape(count, groups, -1)
+            out[:, index] = response.reshape(out[:, index].shape)
+
+
+_rays = lru_cache(len(PROFILES))(_Rays)
+"""A sweep draws many small blocks from each of its links."""
 
 
 def cdl_channel(
@@ -199,7 +263,7 @@ def cdl_channel(
     Keywords are the fields of `CdlLink`. With `times` [s], an axis for them follows the first. The
     delay profile has unit power, before the elements' gain.
     """
-    return CdlLink(profile, **link).draw(count, seed, times)
+    return cdl_link(profile, link).draw(count, seed, times)
 
 
 def los_probability(distance: ArrayLike, height: float = 1.5) -> Array:
@@ -209,8 +273,7 @@ def los_probability(distance: ArrayLike, height: float = 1.5) -> Array:
     EMEV paper misquote the table; this follows the standard.
     """
     raised = max(checks.number("height", height, 0, 23, "m") - 13, 0) / 10
-    distance = checks.finite_array("distance", distance)
-    checks.number("distance", distance.min(initial=0).item(), 0, np.inf, "m")
+    distance = checks.real_array("distance", distance, 0, 1e9, "m")
     far = np.maximum(distance, 18)
     ground = 18 / far + np.exp(-far / 63) * (1 - 18 / far)
     lift = 1 + raised**1.5 * 1.25 * (far / 100) ** 3 * np.exp(-far / 150)

@@ -12,11 +12,10 @@ BLOCKS = "resource block"
 
 def delays(csi: Array, link: CdlLink) -> Figure:
     """13 blocks resolve 107 ns, and longer delays than 1.39 µs wrap round."""
-    assert link.delay_spread is not None
     power = (np.abs(np.fft.ifft(csi, 104, 0) * 8) ** 2).mean((1, 2))
     delay = np.arange(-16, 88) / (104 * 12 * link.subcarrier_spacing) * 1e9
     curve = line("power", delay, decibels(np.roll(power, 16)), "#1F82C4")
-    x = axis(f"delay (ns); spread {link.delay_spread * 1e9:.0f} ns", delay[[0, -1]])
+    x = axis(f"delay (ns); spread {link.rms_delay_spread * 1e9:.0f} ns", delay[[0, -1]])
     return plot([curve], x, axis("dB", (-27, 1)))
 
 
