@@ -95,7 +95,7 @@ def test_identifiers_train_through_the_same_loop():
     recipe = RECIPES["robust"]
     small = replace(
         recipe,
-        task=replace(recipe.task, per_class=16),
+        task=replace(recipe.task, count=64),
         plan=replace(recipe.plan, steps=200, batch=88),
     )
     losses = [step.loss for step in Run(small).steps()]

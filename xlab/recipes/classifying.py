@@ -1,8 +1,7 @@
-"""What identifiers train and are tested on: labelled CSI, and the loss on it."""
+"""What identifiers train on: labelled CSI, and the loss on it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,28 +13,111 @@ from xlab.channels.geometry import phasor
 from xlab.channels.noise import white_noise
 from xlab.checks import Array
 from xlab.identification.eigen import SHAPE, unit_power
-from xlab.models.model import skeleton
 from xlab.recipes.denoising import epoch_rows
 
-SPLIT = {"train": 6500, "validation": 1500, "test": 2000}
-"""Samples of each profile: the paper's 10,000, stratified 65:15:20."""
+Blocks = Iterator[tuple[Array, Array]]
+"""A few samples of unit power at a time, with their labels."""
 
 
-def paper_split(part: str, per_class: int | None = None) -> Iterator[tuple[Array, int]]:
-    """Blocks of clean Table II CSI, with their labels. The three parts share no random draw."""
-    count = per_class or SPLIT[part]
-    for label, profile in enumerate(PROFILES):
-        link, rng = CdlLink(profile), np.random.default_rng([4, list(SPLIT).index(part), label])
-        for start in range(0, count, 250):
-            yield link.draw(min(250, count - start), rng), label
+@dataclass(frozen=True)
+class Classifying:
+    """The task of naming each sample's class, on a fixed training set."""
+
+    count: int
+    """About how many samples the set holds."""
+    _drawn: dict[type, tuple[Array, Array]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def blocks(self, rng: np.random.Generator | None) -> Blocks:
+        """The training set; or, given a generator, a fresh set of its kind."""
+        raise NotImplementedError
+
+    def examples(self, network: Any, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The features and labels of about `count` fresh samples."""
+        return _features(network, replace(self, count=count).blocks(rng))
+
+    def loss(self, network: nn.Module, batch: int, step: int, rng: np.random.Generator) -> Tensor:
+        if type(network) not in self._drawn:
+            self._drawn[type(network)] = _features(network, self.blocks(None))
+        features, labels = self._drawn[type(network)]
+        rows, device = epoch_rows(len(labels), batch, step), next(network.parameters()).device
+        logits = network(torch.from_numpy(features[rows]).to(device))
+        return nn.functional.cross_entropy(logits, torch.from_numpy(labels[rows]).to(device))
 
 
-def random_geometry(rng: np.random.Generator) -> dict[str, Any]:
-    """Keywords of `CdlLink`, a little wider than the range that `robust` is meant for."""
+def _features(network: Any, blocks: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Samples of "none of these" are left out if the network has no logit for them."""
+    parts = [(network.features(csi), labels) for csi, labels in blocks]
+    features, labels = map(np.concatenate, zip(*parts, strict=True))
+    logits = [layer for layer in network.modules() if isinstance(layer, nn.Linear)][-1].out_features
+    return features[labels < logits], labels[labels < logits]
+
+
+def with_noise(clean: Array, quantiles_db: list[float], rng: np.random.Generator) -> Array:
+    """Samples at unit power, six in seven of them noisy. The SNR has these even quantiles."""
+    share = rng.random((len(clean), 1, 1, 1), np.float32)
+    snr_db = np.interp(share, np.linspace(0, 6 / 7, len(quantiles_db)), quantiles_db, right=300)
+    sigma = (10 ** (-snr_db / 20)).astype(np.float32)
+    return unit_power(unit_power(clean) + sigma * white_noise(clean.shape, rng))
+
+
+SNR_DB = [-8.0, -1, 3, 12, 30]
+
+
+@dataclass(frozen=True)
+class OneSetUp(Classifying):
+    """The five profiles, in the set-up of the EMEV paper's Table II."""
+
+    count: int = 32_500
+    """The paper trains on 65% of its 50,000 samples."""
+    noisy: bool = False
+    polarisation: str = "single"
+
+    def blocks(self, rng: np.random.Generator | None) -> Blocks:
+        each, noise = self.count // len(PROFILES), rng or np.random.default_rng([5, 0])
+        for label, profile in enumerate(PROFILES):
+            link = CdlLink(profile, polarisation=self.polarisation)
+            draws = rng or np.random.default_rng([4, 0, label])
+            for start in range(0, each, 250):
+                clean = link.draw(min(250, each - start), draws)
+                csi = with_noise(clean, SNR_DB, noise) if self.noisy else unit_power(clean)
+                yield csi, np.full(len(csi), label)
+
+
+@dataclass(frozen=True)
+class AnySetUp(Classifying):
+    """The five profiles in random set-ups, with noise, and a sixth class that is none of them."""
+
+    def blocks(self, rng: np.random.Generator | None) -> Blocks:
+        rng = rng or np.random.default_rng([5, 1])
+        labels = np.repeat(np.arange(6), [12] * 5 + [4])
+        for _ in range(max(1, self.count // len(labels))):
+            parts = []
+            for profile in PROFILES:
+                link = CdlLink(profile, **random_set_up(rng))
+                csi, base = link.draw(12, rng), link.panels[0]
+                by_rows = np.arange(64).reshape(-1, base.columns, base.rows).swapaxes(1, 2).ravel()
+                parts += [csi[:6], csi[6:, ..., by_rows]]
+            yield with_noise(np.concatenate([*parts, _strangers(4, rng)]), SNR_DB, rng), labels
+
+
+def random_set_up(rng: np.random.Generator) -> dict[str, Any]:
+    """Keywords of `CdlLink`. The terminal has any attitude.
+
+    The base station is mostly mounted as usual and faces the terminal. One in five has any bearing
+    instead, and one in ten any slant and a steep tilt.
+    """
+    turned, toppled = rng.random(2) < (0.2, 0.1)
     return {
-        "delay_spread": float(10 ** rng.uniform(np.log10(20e-9), np.log10(1200e-9))),
-        "bs_bearing": float(np.radians(rng.uniform(-65, 65))),
-        "ut_bearing": float(rng.uniform(-np.pi, np.pi)),
+        "delay_spread": 10 ** rng.uniform(np.log10(20e-9), np.log10(1200e-9)),
+        "timing_offset": rng.uniform(-300e-9, 300e-9),
+        "bs_bearing": np.radians(rng.uniform(-180, 180) if turned else rng.uniform(-65, 65)),
+        "bs_downtilt": np.radians(rng.uniform(-45, 45) if toppled else rng.uniform(-7, 22)),
+        "bs_slant": rng.uniform(-np.pi, np.pi) if toppled else 0.0,
+        "ut_bearing": rng.uniform(-np.pi, np.pi),
+        "ut_downtilt": np.arcsin(rng.uniform(-1, 1)),
+        "ut_slant": rng.uniform(-np.pi, np.pi),
         "polarisation": str(rng.choice(["single", "dual"])),
     }
 
@@ -49,44 +131,3 @@ def _strangers(count: int, rng: np.random.Generator) -> Array:
     csi = csi.reshape(count, *SHAPE)
     white = white_noise((count, *(int(rng.choice([1, n, n])) for n in SHAPE[:2]), 64), rng)
     return np.where(rng.random((count, 1, 1, 1)) < 0.3, white, csi)
-
-
-@dataclass(frozen=True)
-class Classifying:
-    """The task of naming the profile, on a fixed training set."""
-
-    network: str
-    per_class: int = SPLIT["train"]
-    noisy: bool = False
-    """Add noise at −8 to 30 dB, most often near 0 dB, to six samples in seven."""
-    any_geometry: bool = False
-    """Draw the set-up from `random_geometry`, and add a sixth class of strangers."""
-
-    def _blocks(self, rng: np.random.Generator) -> Iterator[tuple[Array, int]]:
-        if not self.any_geometry:
-            yield from paper_split("train", self.per_class)
-            return
-        for _ in range(self.per_class // 8):
-            for label, profile in enumerate(PROFILES):
-                yield CdlLink(profile, **random_geometry(rng)).draw(8, rng), label
-            yield _strangers(4, rng), len(PROFILES)
-
-    @cached_property
-    def _training_set(self) -> tuple[Array, Array]:
-        rng, features, labels = np.random.default_rng([5, 0]), [], []
-        for clean, label in self._blocks(rng):
-            csi = unit_power(clean)
-            if self.noisy:
-                share = rng.random((len(csi), 1, 1, 1), np.float32)
-                snr_db = np.interp(share, np.linspace(0, 6 / 7, 5), [-8, -1, 3, 12, 30], right=300)
-                sigma = (10 ** (-snr_db / 20)).astype(np.float32)
-                csi = unit_power(csi + sigma * white_noise(csi.shape, rng))
-            features.append(skeleton(self.network).features(csi))  # type: ignore[operator]
-            labels += [label] * len(csi)
-        return np.concatenate(features), np.array(labels)
-
-    def loss(self, network: nn.Module, batch: int, step: int, rng: np.random.Generator) -> Tensor:
-        rows = epoch_rows(len(self._training_set[1]), batch, step)
-        device = next(network.parameters()).device
-        features, labels = (torch.from_numpy(part[rows]).to(device) for part in self._training_set)
-        return nn.functional.cross_entropy(network(features), labels)

@@ -3,24 +3,25 @@
 from dataclasses import replace
 from typing import Any
 
-from xlab.recipes.classifying import Classifying
+from xlab.recipes.classifying import AnySetUp, Classifying, OneSetUp
 from xlab.recipes.run import Recipe
 from xlab.training.plan import Plan
 
 IDNET = Plan(12 * 508, 64, 1e-3, "adam", decay=0.5, settle=0.8, bfloat16=True)  # 508 steps an epoch
-SMALL = Plan(16_000, 256, 3e-3, weight_decay=0.02)
+SMALL = Plan(6000, 256, 3e-3, weight_decay=0.3)
+VARIED = AnySetUp(256_000)
 
 
-def _identifier(name: str, plan: Plan, bits: int, **data: Any) -> Recipe:
-    return Recipe(name, name, Classifying(name, **data), plan, bits=bits)
+def _recipe(name: str, task: Classifying, plan: Plan, bits: int, **more: Any) -> Recipe:
+    return Recipe(name, name, task, plan, bits=bits, **more)
 
 
 IDENTIFIER_RECIPES = [
-    _identifier("emev", IDNET, 8),
-    _identifier("csi", replace(IDNET, steps=3 * 508, rate=3e-4), 4),
-    _identifier("emev-noisy", IDNET, 8, per_class=26_000, noisy=True),
-    _identifier(
-        "emev-lite", replace(SMALL, steps=8000, weight_decay=0.1), 12, per_class=60_000, noisy=True
+    _recipe("emev", OneSetUp(), IDNET, 8),
+    _recipe("csi", OneSetUp(), replace(IDNET, steps=3 * 508, rate=3e-4), 4),
+    _recipe("emev-noisy", OneSetUp(130_000, noisy=True), IDNET, 8),
+    _recipe(
+        "emev-lite", OneSetUp(300_000, noisy=True), replace(SMALL, steps=8000, weight_decay=0.1), 12
     ),
-    _identifier("robust", SMALL, 12, per_class=64_000, noisy=True, any_geometry=True),
+    _recipe("robust", VARIED, SMALL, 12),
 ]
