@@ -194,3 +194,10 @@ def test_a_subclass_gets_y_and_its_noise_variance_in_one_unit():
     h = white_noise((2, 4096), 0) * [[1], [1e-3]]
     y = h + white_noise((2, 4096), 1) * [[1], [1e-3]]
     assert xlab.nmse_db(Wiener()(y, [1, 1e-6]), h) == pytest.approx(-3, abs=0.2)
+
+
+def test_a_distant_user_keeps_its_side():
+    h = xlab.steering(256, np.sin(0.6), 1 / 1000)
+    nomp = xlab.estimator("nomp")
+    angles = [nomp.paths(xlab.observe(h, 0, seed), 1).angle[0, 0] for seed in range(150)]
+    assert angles == pytest.approx([0.6] * 150, abs=0.01)

@@ -65,11 +65,12 @@ def _pursue(y: Array, search: Search) -> Found:
     return found
 
 
-def _doubtful(found: Found, search: Search) -> tuple[Array, Array]:
+def _doubtful(found: Found, search: Search, thorough: bool) -> tuple[Array, Array]:
     """Which channels may hold a path that is too near for `search`, and which a mirrored one.
 
     Such a path leaves too much unexplained, or comes out as a crowd of three or more fragments side
-    by side, of which some press on an end of the search's range of curvatures.
+    by side, of which some press on an end of the search's range of curvatures. If `thorough`,
+    one path that does so is enough.
     """
     system, samples = search.system, found.residual[0].size
     geometry = found.paths["geometry"][:, :MANY_PATHS]
@@ -77,9 +78,10 @@ def _doubtful(found: Found, search: Search) -> tuple[Array, Array]:
     curvature = geometry[..., INVERSE_DISTANCE] * (1 - sine**2) * used
     last_ring = search.curvatures[-1] + ring_step(system, 1.2)
     # Near the ends of the range, directions crowd by themselves and no path is much curved.
-    used &= (np.abs(sine) < 0.9) & (system.grid[0] == 1)
+    inner = used & (np.abs(sine) < 0.9) & (system.grid[0] == 1)
     beams_apart = np.abs(sine[:, :, None] - sine[:, None]) * system.grid[1] * system.spacing
-    crowded = used & (np.count_nonzero((beams_apart < CROWD) & used[:, None], axis=2) >= 3)
+    beside = np.count_nonzero((beams_apart < CROWD) & inner[:, None], axis=2)
+    crowded = used if thorough else inner & (beside >= 3)
     unexplained = _energies(found.residual) > samples + 3 * samples**0.5
     unexplained |= found.counts > MANY_PATHS
     nearer = curvature > np.where(crowded, 0.7, 1.3) * last_ring
@@ -93,15 +95,15 @@ def _energies(stack: Array) -> Array:
 def fit(y: Array, system: System | None = None, thorough: bool = False) -> Found:
     """The paths in channels × [subcarriers ×] measurements, in units of σ.
 
-    Channels that the usual search leaves in doubt, or all if `thorough`, are searched again nearer
-    the array, and once more as their conjugates, since some data write a delay as exp(+jkr).
-    Paths found that way have 1/r ≤ 0.
+    Channels that the usual search leaves in doubt are searched again nearer the array, or as their
+    conjugates, since some data write a delay as exp(+jkr). Paths found that way have 1/r ≤ 0.
     """
     system = system or System(y.shape[1])
     usual, wide = search_for(system, False), search_for(system, True)
     found = _pursue(y, usual)
-    for doubtful, again in zip(_doubtful(found, usual), (_pursue, _pursue_mirrored), strict=True):
-        if len(rows := np.flatnonzero(doubtful | thorough)):
+    doubts = _doubtful(found, usual, thorough)
+    for doubtful, again in zip(doubts, (_pursue, _pursue_mirrored), strict=True):
+        if len(rows := np.flatnonzero(doubtful)):
             _keep_better(found, rows, again(y[rows], wide), wide.price)
     return found
 
@@ -167,6 +169,20 @@ def _extrapolated(paths: Array, system: System, floor: float, y: Array) -> Array
     return waves - doubt * unseen
 
 
+def _mirrored(geometry: Array, strength: Array, system: System, price: float) -> Array:
+    """Which channels write a delay as exp(+jkr), from each path's place and energy.
+
+    Only a clearly curved path shows that. Channels with none follow most of those that have one.
+    """
+    curvature = geometry[..., INVERSE_DISTANCE] * (1 - geometry[..., U] ** 2)
+    end_phase = curvature / ring_step(system, 1)
+    # A plane wave misses about this share of a path: x² has variance 4/45 over −1 to 1.
+    missed = np.minimum(4 / 45 * end_phase**2, 1)
+    evidence = (np.sign(curvature) * missed * strength).sum(1)
+    clear = np.abs(evidence) > price
+    return np.where(clear, evidence < 0, np.sign(evidence[clear]).sum() < 0)
+
+
 class NOMP(Estimator):
     """Given only σ². With no system, the wavelength serves to report distances in metres."""
 
@@ -203,19 +219,16 @@ class NOMP(Estimator):
         y, sigma = self._scaled(y, noise_var)
         system = self._system_of(y)
         paths = fit(y, system, thorough=True).paths
-        curvature = paths["geometry"][..., INVERSE_DISTANCE].sum(1)
-        # Where no path is clearly curved, nothing shows the convention, so the majority decides.
-        mirrored = (curvature < 0) | ((curvature < 0).mean() > 0.5)
-        redo = np.flatnonzero(mirrored & (curvature >= 0))
-        if len(redo):
-            paths[redo] = _pursue_mirrored(y[redo], search_for(system, True)).paths
+        # A doubtful path still helps the estimate a little, but may well be noise.
+        price = search_for(system, True).price
+        strength = np.abs(paths["gain"]) ** 2 * system.subcarriers * system.elements
+        if _is_compiled(system):
+            paths[strength < price + 1] = 0
+        mirrored = _mirrored(paths["geometry"], strength, system, price)
         paths["geometry"][mirrored] *= -1
         paths["gain"][mirrored] = paths["gain"][mirrored].conj()
-
-        # A doubtful path still helps the estimate a little, but is more likely noise than not.
-        if _is_compiled(system):
-            strength = np.abs(paths["gain"]) ** 2 * system.elements
-            paths[strength < search_for(system, True).price + 1] = 0
+        inverse_distance = paths["geometry"][..., INVERSE_DISTANCE]
+        inverse_distance[inverse_distance < 0] = 0
         paths = np.take_along_axis(paths, np.argsort(-np.abs(paths["gain"])), 1)
         paths = paths[:, : np.count_nonzero(paths["gain"], 1).max()]
         return Paths.at(paths["geometry"], paths["gain"] * sigma[:, None])

@@ -52,7 +52,11 @@ class Search:
         needed = round(1 / nearest / step) + 1
         rings = min(needed, MOST_CELLS // (system.elements * system.subcarriers))
         spread = (needed - rings) * np.linspace(0, 1, rings) ** 2 if self.wide else 0
-        return step * (np.arange(rings) + spread)
+        curvatures = step * (np.arange(rings) + spread)
+        if self.wide and system.grid[0] == 1 and rings > 100:
+            # A source inside a long array's aperture matches a chirp on a short stretch at best.
+            return np.append(curvatures, np.geomspace(1, 8, 30)[1:] * curvatures[-1])
+        return curvatures
 
     @cached_property
     def grid(self) -> PolarGrid:
@@ -63,7 +67,7 @@ class Search:
     @property
     def greatest_inverse_distance(self) -> float:
         """A fit may bring a path nearer than the rings, above all one that comes from the side."""
-        return (4 if self.wide else 1.5) / aperture(self.system)
+        return (8 if self.wide else 1.5) / aperture(self.system)
 
     @cached_property
     def threshold(self) -> float:

@@ -49,9 +49,8 @@ def _descend(y: Array, system: System, fit: _Fit, column: int, stride: float) ->
     downhill = -2 * (pull * fit.waves * slopes).imag.sum(1)
     # Each path's step is divided by its power, or the strongest would set the pace for all.
     step = downhill / (np.square(np.abs(fit.gains)).sum(0) + 1e-12)
-    step /= max(
-        2 * np.var(slopes) * fit.waves.shape[1] * _power(system), np.abs(step).max() / stride
-    )
+    curvature = 2 * np.var(slopes) * system.elements * _power(system)  # of the misfit
+    step /= max(curvature, np.abs(step).max() / stride, 1e-30)
     for _ in range(6):
         moved = fit.geometry.copy()
         moved[:, column] += step

@@ -53,7 +53,8 @@ class Reproduction:
 
     def against_bits(self) -> Figures:
         figures, references = {}, [*BASELINES, "xlcnet"]
-        for quantiser, title in (("layer", "the paper's quantiser"), ("channel", "our quantiser")):
+        titles = {"layer": "the paper's quantiser", "channel": "a range for each output channel"}
+        for quantiser, title in titles.items():
             families = [Compressed("xlcnet", kappa, None, quantiser) for kappa in (0.9, 0.8)]
             models, point = (
                 bits_models(families, references),
@@ -83,7 +84,7 @@ class Reproduction:
             )
         note = (
             "Batches of 200 on this machine's processor; the paper's machine had a GPU. Codes "
-            "are expanded on loading, so b does not change the time here."
+            "are expanded on loading, so b = 8 does not change the time here."
         )
         return {"": Figure(table=rows, note=note)}
 
