@@ -19,7 +19,6 @@ from xlab.compression.pruning import flat_kernels, keep_mask
 from xlab.compression.sparse import SparseStack, accelerate
 from xlab.evaluation.costs import operations
 from xlab.recipes.compressing import Compressor
-from xlab.recipes.table import RECIPES
 
 compress = partial(xlab.compress, scored=False)
 
@@ -235,7 +234,6 @@ def test_a_ruined_estimator_warns_and_names_the_largest_safe_kappa():
     assert at <= ruined.score.ls < past
 
 
-@pytest.mark.skipif(not hasattr(RECIPES["emev-lite"].task, "examples"), reason="no examples")
 def test_a_ruined_identifier_warns_and_calibration_saves_it():
     with pytest.warns(UserWarning, match="lost more than five points"):
         xlab.compress("emev-lite", 0.85, fine_tuned=False)

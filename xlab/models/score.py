@@ -1,6 +1,6 @@
 """How a model did on held-out data, before and after it was trained or compressed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MOST_POINTS_LOST = 5
 
@@ -25,6 +25,11 @@ class Score:
         return self.after <= self.ls
 
     @property
+    def spoilt(self) -> bool:
+        """Whether it was safe before, and is not now."""
+        return not self.safe and replace(self, after=self.before).safe
+
+    @property
     def advice(self) -> str:
         """What is wrong with a compressed model, and what to do. Empty if it is safe."""
         if self.safe:
@@ -32,7 +37,7 @@ class Score:
         fault = "It lost more than five points" if self.ls is None else "It is worse than LS"
         if self.safe_kappa is not None:
             return f"{fault}. The largest safe κ is {self.safe_kappa:g}."
-        if self.ls is not None and self.before > self.ls:
+        if not self.spoilt:
             return f"{fault}, as it was before. Train it for longer first."
         return f"{fault}, and no κ is safe with so few bits."
 

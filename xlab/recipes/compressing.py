@@ -110,7 +110,7 @@ class Compressor:
                 raise unknown_data(self.model)
             return
         score = self.trial.score(self.trial.measure(self.model), self.trial.measure(result))
-        if not score.safe and replace(score, after=score.before).safe:
+        if score.spoilt:
             safe, unsafe = -1, round(100 * result.kappa)  # in hundredths; −1 is none
             while unsafe - safe > 1:
                 middle = 0 if safe < 0 else (safe + unsafe) // 2

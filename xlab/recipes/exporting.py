@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -80,50 +80,65 @@ def export(
         if not recipe:
             raise unknown_data(model)
         onnx_file.norms_as_convolutions(network)
-    estimates = isinstance(model, NetworkEstimator)
-    prepare = _estimator if estimates else _identifier
-    module, output, batches, score = prepare(
-        model, network, recipe.task if recipe and (bits or estimates) else None, antennas
-    )
-    # The file is checked at another batch size and noise level than it was traced with.
-    checked = [{name: v[:3] if v.ndim else v for name, v in batches[-1].items()}, batches[0]]
-    with torch.no_grad():
-        try:
-            expected = [module(*map(torch.tensor, batch.values())).numpy() for batch in checked]
-            graph = onnx_file.traced(module, batches[0], output, model.label)
-            got = list(map(onnx_file.session(graph), checked))
-        except Exception as error:  # a user's module may raise anything
-            reason = onnx_file.reason(error)
-            raise InputError(f"{model.label} cannot be exported: {reason}") from error
-    for ours, theirs in zip(expected, got, strict=True):
-        if not np.abs(ours - theirs).max() <= TOLERANCE * np.abs(ours).max():
-            raise InputError(f"{model.label} cannot be exported: the file's outputs would differ")
-    result = None
+    if isinstance(model, NetworkEstimator):
+        job = _estimator(model, network, recipe.task if recipe else None, antennas)
+    elif antennas is not None:
+        raise InputError(f"{model.label} is an identifier; it takes no ", Argument("antennas"))
+    else:
+        job = _identifier(model, network, recipe.task if recipe and bits else None)
+    graph, score = _float_graph(job, model.label), None
     if bits:
-        graph = onnx_file.in_8_bits(graph, batches)
-        result = score(onnx_file.session(graph))
-        if not result.safe and replace(result, after=result.before).safe:
+        graph = onnx_file.in_8_bits(graph, job.batches)
+        score = job.score(onnx_file.session(graph))
+        if score.spoilt:
             raise InputError(
-                f"8 bits ruin {model.label}; leave out ", Argument("bits"), f". {result}"
+                f"8 bits ruin {model.label}; leave out ", Argument("bits"), f". {score}"
             )
     with replacing(path) as scratch:
         scratch.write_bytes(graph)
-    return result
+    return score
 
 
-Prepared = tuple[nn.Module, str, list[dict[str, Array]], Callable[[Any], Score]]
-"""The module to trace, its output's name, typical inputs, and the score of a running file."""
+class _Job(NamedTuple):
+    """What exporting needs to know of either kind of model."""
+
+    module: nn.Module
+    output: str
+    batches: list[dict[str, Array]]
+    """Typical inputs, by name."""
+    score: Callable[[Any], Score]
+    """Of a running file, against the model."""
 
 
-def _estimator(model: Model, network: nn.Module, task: Any, antennas: int | None) -> Prepared:
+@torch.no_grad()
+def _float_graph(job: _Job, label: str) -> bytes:
+    """The traced module, checked also at another batch size and noise level."""
+    from xlab.compression import onnx_file
+
+    example = job.batches[0]
+    other = {name: value[:3] if value.ndim else value for name, value in job.batches[-1].items()}
+    try:
+        expected = [job.module(*map(torch.tensor, x.values())).numpy() for x in (example, other)]
+        graph = onnx_file.traced(job.module, example, job.output, label)
+        got = list(map(onnx_file.session(graph), (example, other)))
+    except Exception as error:  # a user's module may raise anything
+        raise InputError(f"{label} cannot be exported: {onnx_file.reason(error)}") from error
+    for ours, theirs in zip(expected, got, strict=True):
+        if not np.abs(ours - theirs).max() <= TOLERANCE * np.abs(ours).max():
+            raise InputError(f"{label} cannot be exported: the file's outputs would differ")
+    return graph
+
+
+def _estimator(model: Model, network: nn.Module, task: Any, antennas: int | None) -> _Job:
     if task is None:  # a float file needs no true channels, only their size
         scenario = Scenario(antennas or model.record.get("antennas", 256))
         task = origin(model, scenario).task  # type: ignore[union-attr]
     trial = EstimatorTrial(task)
-    trained = max(y.shape[1] for y, _, _ in trial.batches())
-    if antennas not in (None, trained) or any(y.shape[1] != trained for y, _, _ in trial.batches()):
+    sizes = {y.shape[1] for y, _, _ in trial.batches()}
+    antennas = antennas or max(sizes)
+    if sizes != {antennas}:  # it was trained on another M, or on many
         scenario = task.source if isinstance(task.source, Scenario) else Scenario()
-        scenario = replace(scenario, system=None, antennas=antennas or trained)
+        scenario = replace(scenario, system=None, antennas=antennas)
         trial = EstimatorTrial(replace(task, source=scenario, held_out=None))
     trial.check(model)
     batches = []
@@ -136,12 +151,10 @@ def _estimator(model: Model, network: nn.Module, task: Any, antennas: int | None
 
         return trial.score(trial.measure(model), trial.measure(run))
 
-    return _OnRealPairs(network).eval(), "h", batches, score
+    return _Job(_OnRealPairs(network).eval(), "h", batches, score)
 
 
-def _identifier(model: Model, network: Any, task: Any, antennas: int | None) -> Prepared:
-    if antennas is not None:
-        raise InputError(f"{model.label} is an identifier; it takes no ", Argument("antennas"))
+def _identifier(model: Model, network: Any, task: Any) -> _Job:
     trial = IdentifierTrial(task, network)
     if task is None:  # a float file needs no true samples, only their shape
         features = network.features(white_noise((16, *(network.shape or SHAPE)), 0))
@@ -157,4 +170,4 @@ def _identifier(model: Model, network: Any, task: Any, antennas: int | None) -> 
         right = [np.mean(p.argmax(1)[known] == labels[known]) for p in (floats, answers)]
         return Score(100 * float(right[0]), 100 * float(right[1]))
 
-    return _Probabilities(network).eval(), "probabilities", batches, score
+    return _Job(_Probabilities(network).eval(), "probabilities", batches, score)
