@@ -126,8 +126,8 @@ def origin(
     if model.task:
         notes = {key: value for key, value in record.items() if key in ("snr_db", "antennas")}
         return replace(base, name=name, task=model.task, notes=notes)
-    if name == OWN_DATA:
-        return None
+    if name == OWN_DATA or (name in RECIPES and RECIPES[name].design != model.design):
+        return None  # the user's data, or an earlier edition's, which no recipe draws any more
     if name == SCENARIO:  # the first release did not record which; the defaults are likeliest
         return _on(base, Scenario(), (0, 20))
     if name.startswith("paper:"):
