@@ -1,0 +1,79 @@
+"""Remake the pictures in notebooks/index.ipynb and the README's screenshot, in Chromium.
+
+    python docs/pictures.py
+
+Each small picture is a plot of its lesson, less its words. It is attached to the notebook, since
+`xlab serve` serves no files, and is transparent with grey ink, to suit both themes.
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+from browser import ROOT, Tab, chromium, server
+from lessons import page_of
+
+from xlab.plotting.figure import INK, PLOTLY_JS
+
+PLOTS = {
+    "near_far": ("map", {"antennas": 64, "distance": 1.0, "paths": 1}),
+    "estimation": ("snr", {"methods": ("ls", "xlcnet", "polarnet", "nomp")}),
+    "compression": ("histogram", {"kappa": 0.5}),
+    "identification": ("confusion", {"snr_db": 10}),
+    "pilots": ("pilots", {}),
+    "wideband": ("phases", {}),
+    "users": ("along", {"users": 3, "angle3": 0, "distance3": 6.3}),
+    "training": ("learning", {"seconds": 10}),
+    "your_data": ("channel", {}),
+}
+SIZE = {"format": "webp", "width": 250, "height": 130, "scale": 1.5}
+
+
+def wordless(name):
+    """A lesson's plot, as plotly takes it, with no legend, labels or margins."""
+    page, (key, chosen) = page_of(name), PLOTS[name]
+    settings = page.settings(**chosen)
+    if "Start" in page.buttons:
+        settings = page.settings(settings, **page.buttons["Start"](settings) or {})
+    figure = page.figure(key, settings)
+    assert figure.traces, figure.error
+    figure = json.loads(figure.to_json().replace(INK, "#888888"))
+    traces = [trace for trace in figure["data"] if trace.get("mode") != "text"]
+    layout = figure["layout"] | {"showlegend": False, "margin": dict.fromkeys("lrtb", 2)}
+    for axis in ("xaxis", "yaxis"):
+        layout[axis] |= {"visible": False}
+    return {"data": [trace | {"showscale": False} for trace in traces], "layout": layout}
+
+
+def attach_pictures(browser):
+    canvas = browser.new_page()
+    canvas.add_script_tag(path=PLOTLY_JS)
+    path = ROOT / "notebooks" / "index.ipynb"
+    index = nbformat.read(path, 4)
+    for cell in index.cells:
+        cell.pop("attachments", None)
+        for name in re.findall(r"\(attachment:(\w+)\.webp\)", cell.source):
+            address = canvas.evaluate("given => Plotly.toImage(...given)", [wordless(name), SIZE])
+            picture = {"image/webp": address.removeprefix("data:image/webp;base64,")}
+            cell.setdefault("attachments", {})[f"{name}.webp"] = picture
+    nbformat.write(index, path)
+
+
+def take_screenshot(browser):
+    with (
+        server("voila", "notebooks/near_far_explorer.ipynb") as voila,
+        Tab(browser, voila.url) as tab,
+    ):
+        tab.settle()
+        tab.page.screenshot(path=ROOT / "docs" / "near-far.png")
+
+
+if __name__ == "__main__":
+    with chromium() as browser:
+        attach_pictures(browser)
+        take_screenshot(browser)

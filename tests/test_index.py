@@ -1,0 +1,29 @@
+"""The index of the lessons. docs/pictures.py remakes its pictures."""
+
+import base64
+import json
+import re
+
+from lessons import NOTEBOOKS, lesson_text, notebook_of
+
+from xlab.ui.explore import LESSONS
+
+CELLS = json.loads((NOTEBOOKS / "index.ipynb").read_text("utf-8"))["cells"]
+
+
+def test_the_lessons_are_listed_in_order_under_their_own_titles():
+    text = "".join(line for cell in CELLS for line in cell["source"])
+    titles = [lesson_text(name).splitlines()[0].removeprefix("## ") for name in LESSONS]
+    listed = re.findall(r"\*\*\[(.*?)\]\((.*?)\)", text)
+    assert listed == list(zip(titles, map(notebook_of, LESSONS), strict=True))
+
+
+def test_each_lesson_has_a_picture_and_together_they_suit_slow_wifi():
+    pictures = {
+        name: base64.b64decode(cell["attachments"][f"{name}.webp"]["image/webp"])
+        for cell in CELLS
+        for name in re.findall(r"\(attachment:(\w+)\.webp\)", "".join(cell["source"]))
+    }
+    assert tuple(pictures) == LESSONS
+    assert {picture[8:12] for picture in pictures.values()} == {b"WEBP"}
+    assert sum(map(len, pictures.values())) < 100_000
