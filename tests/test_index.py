@@ -13,7 +13,8 @@ CELLS = json.loads((NOTEBOOKS / "index.ipynb").read_text("utf-8"))["cells"]
 
 def test_the_lessons_are_listed_in_order_under_their_own_titles():
     text = "".join(line for cell in CELLS for line in cell["source"])
-    titles = [lesson_text(name).splitlines()[0].removeprefix("## ") for name in LESSONS]
+    headings = [re.match(r"## \d\. (.*)", lesson_text(name))[1] for name in LESSONS]
+    titles = [f"{number}. {heading}" for number, heading in enumerate(headings, 1)]
     listed = re.findall(r"\*\*\[(.*?)\]\((.*?)\)", text)
     assert listed == list(zip(titles, map(notebook_of, LESSONS), strict=True))
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from xlab.channels.system import System
 from xlab.checks import Array
 from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.plotting.curves import curve
@@ -288,8 +287,6 @@ def draw_ellipses(s: Settings, tables: list[Table]) -> Figure:
         note += f" Missed or off the scale: {strays}."
     if s.shape == "line" and any(elevation for *_, elevation in places_of(s)):
         note += " A line sees only sin φ·cos ε, so it mistakes elevation for angle."
-    if s.shape == "line" and nearest(s) < np.ptp(System(s.antennas).positions[0]):
-        note += " Nearer than the array is wide, NOMP may split a user into several paths."
     ticks: Trace = {"tickvals": [1, 10, 100, 1e3, FAR], "ticktext": [1, 10, 100, 1000, "far"]}
     x = axis("distance (m)", (0.8, 1.3 * FAR), log=True, **ticks)
     return plot(traces, x, axis("φ error (°)", (-limit, limit)), note, showlegend=True)

@@ -175,13 +175,12 @@ def error_against_distance(
     array: Shape, direction: tuple[float, float], snr_db: int, seed: int
 ) -> Iterator[list[Table]]:
     """The error in distance of a user who walks out in one direction."""
-    (angle, elevation), width = direction, np.ptp(xlab.System(array).positions[0])
+    angle, elevation = direction
     bound = bounds(array, angle, np.geomspace(1, 1000, 13), elevation, snr_db)
     yield [bound]
-    ranges = [r for r in RANGES_M if r > width]  # much nearer, NOMP's search fails
-    for table in found(array, channels(array, angle, ranges, elevation), snr_db, seed, DRAWS):
-        error = typical_error(table["found_distance_m"], ranges)
-        yield [bound, {"distance_m": ranges, "error_m": error, "draws": table["draws"]}]
+    for table in found(array, channels(array, angle, RANGES_M, elevation), snr_db, seed, DRAWS):
+        error = typical_error(table["found_distance_m"], RANGES_M)
+        yield [bound, {"distance_m": RANGES_M, "error_m": error, "draws": table["draws"]}]
 
 
 @lru_cache(16)
