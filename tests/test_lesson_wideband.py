@@ -7,6 +7,7 @@ from lessons import check_exercises, page_of
 from pytest import approx, mark
 
 import xlab
+from xlab.ui.pages.wideband_numbers import free_gains_bound_db
 
 LIGHT = 299_792_458
 
@@ -63,6 +64,8 @@ def test_a_narrow_band_meets_the_lessons_counts_of_unknowns():
     one_path = {"paths": 1, "far_paths": 0, "distance": (3, 3), "sector": (0.7, 0.8)}
     result = xlab.sweep(["psigw", "bound"], system=system, snr_db=0, count=40, **one_path)
     assert np.median(result.errors("psigw")) == approx(8 + 1, rel=0.2)
+    free_db = free_gains_bound_db({"antennas": 256}, subcarriers=8, snr_db=0)
+    assert 10 ** (free_db / 10) == approx((8 + 1) / (8 * 256))
     assert result.errors("bound") == approx(2.5)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -33,7 +34,7 @@ SEEN = "#1F82C4"
 SETUP = ("rf_chains", "subcarriers", "antennas", "paths", "distance")
 CONTROLS = [
     Slider("step", "Step", 1, 0, 16),
-    Stops("coherence", "T, symbols until the channel changes", 200, (20, 50, 100, 200, 500, 2000)),
+    Stops("coherence", "T, coherence time (symbols)", 200, (20, 50, 100, 200, 500, 2000)),
     Slider("pilots", "P, pilots", 16, 1, numbers.MOST_PILOTS),
     Stops("rf_chains", "N, RF chains", 4, (1, 2, 4, 8)),
     Stops("subcarriers", "K, subcarriers", 1, (1, 2, 4, 8, 16)),
@@ -42,9 +43,7 @@ CONTROLS = [
     Span("distance", "r, distance of scatterers (m)", (5, 20), numbers.DISTANCES),
     common.SNR,
     Choice("network", "Network", "polarnet", {n: ROWS[n].title for n in ("polarnet", "xlcnet")}),
-    Several(
-        "methods", "Estimators", ("lmmse", "psomp", "nomp"), {n: ROWS[n].title for n in METHODS}
-    ),
+    Several("methods", "Estimators", ("lmmse", "nomp"), {n: ROWS[n].title for n in METHODS}),
 ]
 _CUI_DAI = {"pilots": 32, "rf_chains": 4, "subcarriers": 4, "antennas": 256, "paths": 6}
 _CUI_DAI_CURVES = {
@@ -81,7 +80,7 @@ def draw_combiner(s: Settings, table: Table) -> Figure:
     y = axis(
         "pilot", (numbers.MOST_PILOTS + 0.5, 0.5), fixedrange=True, tickvals=[1, 16, 32, 48, 64]
     )
-    note = f"{s.pilots * s.rf_chains} sums of {s.antennas} antennas: orange is +, blue −."
+    note = f"A is {s.pilots * s.rf_chains} × {s.antennas}. Orange adds, blue subtracts."
     return plot([image], axis("antenna (the first 32)", (0.5, 32.5)), y, note)
 
 
@@ -135,10 +134,10 @@ def error_at_step(s: Settings, tables: list[Table]) -> Figure:
     return Figure(facts=facts, note="NMSE of this one channel")
 
 
-def error_here(s: Settings, tables: list[Table]) -> Figure:
+def error_here(s: Settings, tables: list[Table], point: int = 0) -> Figure:
     facts = []
     for table in tables:
-        value = table["nmse_pooled_db"][0]
+        value = table["nmse_pooled_db"][point]
         unbounded = table["draws"] and np.isnan(value)
         facts.append(("none" if unbounded else f"{signed(value)} dB", NAMES[table["method"]]))
     return Figure(facts=facts, note=f"NMSE, over {tables[0]['draws']} draws")
@@ -198,6 +197,7 @@ def draw_rate(s: Settings, tables: list[Table]) -> Figure:
 
 def page() -> Page:
     enough = f"Pilots for {signed(numbers.ENOUGH_DB, 0)} dB"
+    at_ten_metres = partial(error_here, point=numbers.DISTANCES.index(10))
     panels = [
         Panel("answer", "With P pilots", numbers.with_these_pilots, error_here, streams=True),
         Panel("look", "Paths rise out of the floor", numbers.first_look, draw_first_look),
@@ -209,6 +209,7 @@ def page() -> Page:
         Panel("progress", "Error at each step", numbers.progress, draw_progress),
         Panel("needed", enough, numbers.against_pilots, pilots_needed, streams=True),
         Panel("pilots", "NMSE against pilots", numbers.against_pilots, draw_nmse, streams=True),
+        Panel("ten", "At 10 m", numbers.against_distance, at_ten_metres, streams=True),
         Panel("distance", "NMSE against r", numbers.against_distance, draw_nmse, streams=True),
         Panel("best", "The best P", numbers.rate_left, best_rate, streams=True),
         Panel("rate", "After paying for the pilots", numbers.rate_left, draw_rate, streams=True),
@@ -221,7 +222,7 @@ def page() -> Page:
         View("channel", "One channel", one, scored, answer="answer"),
         View("steps", "Step by step", steps, f"step pilots {shared} network", answer="so_far"),
         View("pilots", "Against pilots", "pilots", scored, answer="needed"),
-        View("distance", "Against distance", "distance", scored, answer="answer"),
+        View("distance", "Against distance", "distance", scored.replace(" distance", ""), "ten"),
         View("rate", "What pilots cost", "rate", f"coherence {shared} methods", answer="best"),
     ]
     given = {"setup": lambda s: {key: getattr(s, key) for key in SETUP}}

@@ -1,9 +1,11 @@
 """Why does a wide band break the beam? The numbers are in `wideband_numbers`. No torch loads."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xlab.plotting.curves import level, styles
-from xlab.plotting.figure import INK, Figure, axis, dots, heat, line, mark, plot, signed
+from xlab.plotting.figure import INK, Figure, Trace, axis, dots, heat, line, mark, plot, signed
 from xlab.ui.controls import Slider, Stops
 from xlab.ui.page import Changes, Page, Panel, Settings, View
 from xlab.ui.pages import common
@@ -14,8 +16,8 @@ RAINBOW = ("#D7301F", "#F07F13", "#D4B300", "#2CA25F", "#17BECF", "#2B6FD6", "#8
 """From the lowest frequency to the highest, as in light."""
 PHASES, SOME_DELAYS, DELAYS = "#D55E00", "#009E73", "#1F82C4"
 ROWS = styles({name: name for name in numbers.METHODS})
+ROWS["bound"] = replace(ROWS["bound"], label="bound, one gain and one delay")
 BANDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 20)
-RINGS = (0.5, 1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
 LINK = ("carrier", "antennas", "distance", "angle")
 CONTROLS = [
     Stops("delay_lines", "Q, delay lines", 4, [2**n for n in range(11)]),
@@ -50,29 +52,46 @@ def draw_verdict(s: Settings, table: Table) -> Figure:
     widest = f"over {0.6 * s.carrier:.0f}" if np.isinf(band) else f"{float(f'{band:.2g}'):g}"
     edge = table["edge_loss_db"]
     facts = [
-        (f"{widest} GHz", "B whose edges lose 3 dB"),
-        ("over 40 dB" if edge > 40 else decibels(edge), "lost at this band's edges"),
-        (decibels(table["mean_loss_db"]), "lost over the band"),
+        (f"{widest} GHz", "the 3 dB bandwidth"),
+        ("over 40 dB" if edge > 40 else decibels(edge), "lost at B's edges"),
+        (decibels(table["mean_loss_db"]), "lost on average"),
     ]
-    return Figure(facts=facts)
+    return Figure(facts=facts, note=f"Over {numbers.POINTS} frequencies")
+
+
+def map_axes(s: Settings) -> tuple[Trace, Trace]:
+    """Both maps have room for the phase shifters' beams, in steps so that they seldom move."""
+    beams = numbers.with_phase_shifters(link_of(s), s.bandwidth)
+    widest = abs(beams["angle_deg"] - s.angle).max()
+    span = next(degrees for degrees in (0.5, 2, 6, 20, 60, 180) if degrees > widest)
+    peaks, outlines = (
+        np.exp(np.nanmax(abs(np.log(beams[key] / s.distance))))
+        for key in ("peak_distance_m", "distance_m")
+    )
+    deepest = max(peaks, min(outlines, 2))  # a far user's beams never end
+    ratio = next((ratio for ratio in (1.05, 1.25, 2, 10) if ratio >= deepest), 100)
+    rings = s.distance * ratio ** np.array([-1.2, -1, 0, 1, 1.2])
+    ticks: Trace = {"tickvals": rings[1:-1], "tickformat": ".3~r", "fixedrange": True}
+    x = axis("φ (degrees)", (max(s.angle - span, -90), min(s.angle + span, 90)))
+    return x, axis("r (m)", rings[[0, -1]], log=True, **ticks)
 
 
 def draw_footprints(s: Settings, table: Table) -> Figure:
     traces = []
-    rows = zip(table["frequency_ghz"], table["angle_deg"], table["distance_m"], strict=True)
-    for index, ((frequency,), angle, distance) in enumerate(rows):
-        spot = line(f"{frequency:g} GHz", angle, distance, RAINBOW[index], width=2)
-        traces.append(spot | {"fill": "toself", "showlegend": index % 3 == 0})
-    user = dots("user", [s.angle], [s.distance], INK, symbol="x", size=11)
-    # Both maps have the span that the phase shifters' beams need, in steps so that it seldom moves.
-    spread = numbers.with_phase_shifters(link_of(s), s.bandwidth)["angle_deg"] - s.angle
-    span = next(step for step in (2, 6, 20, 180) if step > abs(spread).max())
-    x = axis("φ (degrees)", (max(s.angle - span, -90), min(s.angle + span, 90)))
-    y = axis("r (m)", (s.distance / 3, s.distance * 3), log=True, fixedrange=True, tickvals=RINGS)
-    note = "Each outline is 3 dB below its beam's peak."
+    for index, colour in enumerate(RAINBOW):
+        name = f"{table['frequency_ghz'][index, 0]:g} GHz"
+        outline = line(name, table["angle_deg"][index], table["distance_m"][index], colour)
+        traces.append(outline | {"fill": "toself", "showlegend": index % 3 == 0})
+    peaks = dots("peaks", table["peak_angle_deg"][:, 0], table["peak_distance_m"][:, 0], INK)
+    traces.append(peaks | {"marker": {"color": RAINBOW, "size": 7}, "showlegend": False})
+    ring = {"symbol": "circle-open", "size": 15, "line": {"width": 2}}
+    traces.append(dots("user", [s.angle], [s.distance], INK, **ring))
+    note = "Each outline is 3 dB below its peak."
     if s.distance < table["fresnel_m"]:
-        note = "Inside the Fresnel distance, these outlines are only rough."
-    return plot([*traces, user], x, y, note)
+        note = "Inside the Fresnel distance, this map is only rough."
+    if np.isnan(table["peak_distance_m"]).any():
+        note += " The lowest frequencies would lie past 90°."
+    return plot(traces, *map_axes(s), note)
 
 
 def draw_gains(s: Settings, tables: list[Table]) -> Figure:
@@ -93,8 +112,8 @@ def draw_arrivals(s: Settings, table: Table) -> Figure:
         line("undone by delay lines", table["antenna"], table["undone_ns"], SOME_DELAYS),
     ]
     note = (
-        f"The wave takes {table['late_ns'].max():.3g} ns to cross the array, and 1/B is "
-        f"{1 / s.bandwidth:.3g} ns. Each step must be shorter than 1/B."
+        f"The wave crosses the array in {table['late_ns'].max():.2g} ns. "
+        f"A step must be under 1/B = {1 / s.bandwidth:.2g} ns."
     )
     return plot(traces, axis("antenna", (1, s.antennas)), axis("delay (ns)", (-0.03, 1)), note)
 
@@ -110,6 +129,8 @@ def draw_nmse(s: Settings, tables: list[Table]) -> Figure:
     traces = []
     for table in tables:
         traces += common.nmse_traces(ROWS[table["method"]], table["bandwidth_ghz"], table, True)
+    free = tables[0]["free_gains_bound_db"]
+    traces.append(level("bound, a gain for each subcarrier", (0.1, 20), free, INK, "dot"))
     note = (
         "NOMP fits one gain and one delay to a path, and models the split. P-SOMP and P-SIGW fit "
         f"a gain for each subcarrier, and ignore it. {tables[0]['draws']} draws a point."
@@ -123,7 +144,7 @@ def draw_cost(s: Settings, table: Table) -> Figure:
     facts = [
         (decibels(table["split_costs_psigw_db"]), "the split costs P-SIGW"),
         (decibels(table["split_costs_psomp_db"]), "it costs P-SOMP"),
-        (decibels(table["delay_gains_db"]), "gained by fitting a delay"),
+        (decibels(table["delay_gains_db"]), "gained by a delay"),
     ]
     return Figure(facts=facts, note=f"NMSE, over {table['draws']} draws")
 
@@ -135,10 +156,10 @@ def link_of(s: Settings) -> numbers.Link:
 def page() -> Page:
     panels = [
         Panel("answer", "Phase shifters", numbers.phase_shifters_verdict, draw_verdict),
-        Panel("phases", "Beams of phase shifters", numbers.with_phase_shifters, draw_footprints),
-        Panel("delays", "Beams of true time delays", numbers.with_delays, draw_footprints),
+        Panel("phases", "Phase shifters' beams", numbers.with_phase_shifters, draw_footprints),
+        Panel("delays", "True time delays' beams", numbers.with_delays, draw_footprints),
         Panel("gain", "Gain at the user", numbers.phase_shifters_gains, draw_gains),
-        Panel("cured", "With Q delay lines", numbers.verdict, draw_verdict),
+        Panel("cured", "Q delay lines", numbers.verdict, draw_verdict),
         Panel("cure", "Gain at the user", numbers.gains, draw_gains),
         Panel("arrivals", "Delay across the array", numbers.arrivals, draw_arrivals),
         Panel("cost", "In estimation", numbers.cost_and_gain, draw_cost, streams=True),

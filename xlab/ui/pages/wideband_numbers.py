@@ -13,6 +13,7 @@ from xlab.ui.pages.common import in_db, nmse_table
 from xlab.ui.results import Table
 
 DRAWS = 48
+POINTS = 201
 BANDWIDTHS_GHZ = (0.1, 0.3, 1, 2, 5, 10, 20)
 METHODS = ("psomp", "psigw", "nomp", "bound")
 
@@ -60,7 +61,7 @@ def half_power_band(link: Link, delay_lines: int) -> float:
 
 def verdict(link: Link, bandwidth: float, delay_lines: int = 1) -> Table:
     """What the band costs. One delay line, common to all antennas, is as good as none."""
-    across = gain(link, bandwidth, delay_lines, 201)
+    across = gain(link, bandwidth, delay_lines, POINTS)
     return {
         "half_power_band_ghz": half_power_band(link, delay_lines),
         "edge_loss_db": -in_db(across[0]),
@@ -74,7 +75,7 @@ def phase_shifters_verdict(link: Link, bandwidth: float) -> Table:
 
 def gains(link: Link, bandwidth: float, delay_lines: int = 1) -> list[Table]:
     """The gain across the band: with phase shifters alone, some delay lines, and one each."""
-    frequency = link["carrier"] + bandwidth * np.linspace(-0.5, 0.5, 201)
+    frequency = link["carrier"] + bandwidth * np.linspace(-0.5, 0.5, POINTS)
     return [
         {"delay_lines": lines, "frequency_ghz": frequency}
         | {"gain_db": in_db(gain(link, bandwidth, lines, len(frequency)))}
@@ -86,22 +87,33 @@ def phase_shifters_gains(link: Link, bandwidth: float) -> list[Table]:
     return gains(link, bandwidth)
 
 
-def footprints(link: Link, frequency: Array, drift: Array) -> Table:
-    """Where a beam is within 3 dB of its peak, as an outline for each frequency [GHz].
+def place(sine: Array, curvature: Array) -> tuple[Array, Array]:
+    """The angle [degrees] and distance [m] with this sin φ and curvature cos²φ/r [1/m]."""
+    sine = sine.clip(-1, 1)  # nothing radiates past the array's end
+    distance = (1 - sine**2) / np.maximum(curvature, 1e-9)
+    return np.degrees(np.arcsin(sine)), distance.clip(0.001, 1e5)
 
-    `drift` is the factor by which its sin φ and its curvature cos²φ/r differ from the user's.
+
+def footprints(link: Link, frequency: Array, drift: Array) -> Table:
+    """Where the beam at each frequency [GHz] peaks, and the outline at which it is 3 dB down.
+
+    `drift` is the factor by which its sin φ and its curvature differ from the user's.
     """
-    antennas, sine = link["antennas"], np.sin(np.radians(link["angle"]))
-    curvature = (1 - sine**2) / link["distance"]
+    antennas, angle = link["antennas"], np.radians(link["angle"])
+    sine, curvature = drift * np.sin(angle), drift * np.cos(angle) ** 2 / link["distance"]
     field = xlab.boundaries(antennas, receiver(link, 0, 1).wavelength)
-    # In those two coordinates the outline is close to an ellipse. It shrinks as f grows.
+    # In those two coordinates the outline is close to an ellipse, which shrinks as f grows.
     around, size = np.linspace(0, 2 * np.pi, 61), link["carrier"] / frequency
-    sines = drift * sine + size * 0.886 / antennas * np.cos(around)
-    curvatures = drift * curvature + size / field.focusing * np.sin(around)
-    sines = sines.clip(-1, 1)  # nothing radiates past the array's end
-    distance = (1 - sines**2) / np.maximum(curvatures, 1e-9)
-    outline = {"angle_deg": np.degrees(np.arcsin(sines)), "distance_m": distance.clip(0.01, 1e4)}
-    return {"frequency_ghz": frequency, **outline, "fresnel_m": field.fresnel}
+    across, along = 0.886 / antennas * np.cos(around), np.sin(around) / field.focusing
+    peak, outline = place(sine, curvature), place(sine + size * across, curvature + size * along)
+    return {
+        "frequency_ghz": frequency,
+        "peak_angle_deg": peak[0],
+        "peak_distance_m": np.where(abs(sine) < 1, peak[1], np.nan),
+        "angle_deg": outline[0],
+        "distance_m": outline[1],
+        "fresnel_m": field.fresnel,
+    }
 
 
 def with_phase_shifters(link: Link, bandwidth: float) -> Table:
@@ -149,10 +161,16 @@ def streamed(link: Link, bands: Any, subcarriers: int, snr_db: int, seed: int) -
     return xlab.sweep(METHODS, "bandwidth", hertz, count=DRAWS, wait=False, **held).stream()
 
 
+def free_gains_bound_db(link: Link, subcarriers: int, snr_db: int) -> float:
+    """The least NMSE with an angle, a distance and K complex gains. A real number costs σ²/2."""
+    unknowns, samples = 2 + 2 * subcarriers, subcarriers * link["antennas"]
+    return float(in_db(unknowns / 2 / samples)) - snr_db
+
+
 def against_bandwidth(link: Link, subcarriers: int, snr_db: int, seed: int) -> Iterator[Any]:
+    free = {"free_gains_bound_db": free_gains_bound_db(link, subcarriers, snr_db)}
     for sweep in streamed(link, BANDWIDTHS_GHZ, subcarriers, snr_db, seed):
-        tables = [nmse_table(sweep, name) for name in METHODS]
-        yield [{"bandwidth_ghz": BANDWIDTHS_GHZ} | table for table in tables]
+        yield [{"bandwidth_ghz": BANDWIDTHS_GHZ} | nmse_table(sweep, n) | free for n in METHODS]
 
 
 def cost_and_gain(
@@ -164,6 +182,6 @@ def cost_and_gain(
         yield {
             "split_costs_psigw_db": nmse["psigw"][wide] - nmse["psigw"][narrow],
             "split_costs_psomp_db": nmse["psomp"][wide] - nmse["psomp"][narrow],
-            "delay_gains_db": nmse["psigw"][narrow] - nmse["nomp"][narrow],
+            "delay_gains_db": free_gains_bound_db(link, subcarriers, snr_db) - nmse["nomp"][wide],
             "draws": sweep.draws,
         }
