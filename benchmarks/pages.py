@@ -31,6 +31,8 @@ PAGES = [
     ("identification_explorer.ipynb", "Base station", False),
     ("estimation_explorer.ipynb?view=snr", "M, antennas", True),
     ("compression_explorer.ipynb?view=nmse", "SNR per", True),
+    ("pilots_explorer.ipynb", "P, pilots", False),
+    ("wideband_explorer.ipynb", "φ, user's", False),
 ]
 STEP = """(handle, key) => new Promise(resolve => {
     const cards = [...document.querySelectorAll(".xlab-card:not(.xlab-answer)")];

@@ -114,8 +114,9 @@ def draw_nomp(s: Settings, tables: list[Table]) -> Figure:
 
 
 def draw_estimates(s: Settings, tables: list[Table]) -> Figure:
+    shown = "One channel, on its first subcarrier." if s.subcarriers > 1 else "One channel."
     note = cautions(s, [table["method"] for table in tables])
-    return common.beams_plot(tables, ROWS, note)
+    return common.beams_plot(tables, ROWS, f"{shown} {note}")
 
 
 def draw_progress(s: Settings, tables: list[Table]) -> Figure:
@@ -201,7 +202,7 @@ def page() -> Page:
     panels = [
         Panel("answer", "With P pilots", numbers.with_these_pilots, error_here, streams=True),
         Panel("look", "Paths rise out of the floor", numbers.first_look, draw_first_look),
-        Panel("estimates", "The estimates", numbers.estimates, draw_estimates),
+        Panel("estimates", "The estimates", numbers.estimates, draw_estimates, streams=True),
         Panel("combiner", "The combiner A", numbers.combiner_weights, draw_combiner),
         Panel("so_far", "After this step", numbers.progress, error_at_step),
         Panel("nomp", "NOMP, path by path", numbers.nomp_at_work, draw_nomp),

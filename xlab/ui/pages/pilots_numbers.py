@@ -18,6 +18,7 @@ PILOTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, MOST_PILOTS)
 DISTANCES = (3, 5, 10, 20, 40, 60, 120)
 ENOUGH_DB = -10
 WAVELENGTH = 0.003
+QUICK_SAMPLES = 512
 
 Methods = tuple[str, ...]
 Setup = dict[str, Any]
@@ -88,13 +89,14 @@ def estimates(
     """One channel, and each estimate of it."""
     system, _, h, y = one_draw(pilots, snr_db, seed, **setup)
     tables = [beam_table("true", h.reshape(-1, system.elements)[0])]
-    yield tables
     for name in methods:
+        if xlab.ESTIMATORS[name].network or h.size > QUICK_SAMPLES:
+            yield tables  # what there is so far, before slow work
         known = xlab.ESTIMATORS[name].keywords  # what this method is entitled to
         given = {key: value for key, value in experiment(pilots, **setup).items() if key in known}
         estimate = xlab.estimator(name, **given | {"system": system})(y, 10 ** (-snr_db / 10))
         tables = [*tables, over_beams(name, estimate, h, system)]
-        yield tables
+    yield tables
 
 
 @lru_cache(4)
