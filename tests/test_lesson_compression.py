@@ -50,7 +50,9 @@ def test_an_upload_is_chosen_until_it_is_removed():
     channels = xlab.hybrid_channel(20, 32, seed=0)  # which its file will not hold
     model = xlab.train("xlcnet", 0.01, design=small, channels=channels, progress=False)
     chosen = page.settings(file=page.by_key["file"].store("mine.safetensors", model.file_bytes))
-    assert page.figure("answer", chosen).note.startswith("my XLCNet, κ = 0.9, b = 8")
+    note = page.figure("answer", chosen).note
+    assert note.startswith("my XLCNet, κ = 0.9, b = 8") and "on the paper's channels" in note
+    assert "paper's" not in page_of("compression", model).figure("answer").note
     assert page.figure("costs", chosen).table[1][1] == str(2 * 2 * 4 * 3 * 3)
     assert "xlab.load('mine.safetensors')" in page.code("costs", chosen)
     assert page.settings(chosen, file=None).network == "xlcnet"

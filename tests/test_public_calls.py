@@ -184,6 +184,12 @@ CALLS = {
         None,
         {"kappa": 50},
     ),
+    "Compressor": Call(
+        lambda kappa, **given: [*xlab.Compressor(**given).steps(kappa)][-1].model(Y, 0.01),
+        {"model": "polarnet", "kappa": 0.5, "bits": 6, "quantiser": "layer"},
+        None,
+        {"kappa": 50, "bits": 32},
+    ),
     "train": Call(trained, {"seconds": 0.01, "antennas": 16}, None, {"seconds": -1, "snr": 10}),
     "load": Call(
         lambda path: xlab.load(path).parameters,

@@ -37,13 +37,13 @@ BITS = Choice(
     slide=True,
 )
 QUANTISERS = {
-    "layer": "a range for each layer (the paper's)",
-    "channel": "a range for each output channel",
-    "calibrated": "calibrated (takes seconds)",
+    "layer": "per layer (the paper's)",
+    "channel": "per output channel",
+    "calibrated": "calibrated (seconds)",
 }
 AFTER_PRUNING = {
     False: "nothing",
-    "calibrated": "calibrate (takes seconds)",
+    "calibrated": "calibrate (seconds)",
     True: "fine-tune (yours: calibrate)",
 }
 CONTROLS = [
@@ -167,7 +167,7 @@ def choose_layer(s: Settings, x: float, y: float) -> Changes:
 PANELS = [
     replace(panel, draw=with_progress(panel.draw))
     for panel in (
-        Panel("answer", "Gain and cost", numbers.trade, weights.draw_trade, streams=True),
+        Panel("answer", "Result", numbers.trade, weights.draw_trade, streams=True),
         Panel("channel", "One channel, over beams", numbers.one_channel, weights.draw_channel),
         Panel("histogram", "Weights", numbers.histogram, weights.draw_histogram),
         Panel("costs", "What it saves", numbers.costs, weights.draw_costs),

@@ -5,6 +5,7 @@ Equations are those of the XLCNet paper. `method` holds the quantiser and `fine_
 
 import time
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,10 @@ def stages(
     """What `xlab.compress` does, a layer at a time. The last stage holds the result."""
     if fine_tuned == "calibrated" or not isinstance(model, str):
         model = original(model)  # only a name starts from the fine-tuned models that ship
-    options: Keywords = {"quantiser": quantiser, "fine_tuned": bool(fine_tuned)}
-    compressor = xlab.Compressor(model, bits, **options)
-    if not compressor.trial:  # a file never holds a user's channels, so calibrate on the paper's
-        compressor = xlab.Compressor(model, bits, **options, channels=xlab.Scenario())
+    make = partial(xlab.Compressor, model, bits, quantiser=quantiser, fine_tuned=bool(fine_tuned))
+    compressor = make()
+    if not compressor.trial:  # it trained on a user's channels, which its file does not hold
+        compressor = make(channels=xlab.Scenario())
     yield from compressor.steps(kappa)
 
 
@@ -83,7 +84,7 @@ def trade(
         if sweep.draws and np.isnan(columns["compressed"]["time_ms"]):
             for name, network in networks.items():
                 columns[name]["time_ms"] = milliseconds_each(network, scenario["antennas"])
-        yield [nmse_table(sweep, name) | columns.get(name, {}) for name in methods]
+        yield [*(nmse_table(sweep, name) | columns.get(name, {}) for name in methods), small]
 
 
 def milliseconds_each(network: Any, antennas: int) -> float:
@@ -188,7 +189,7 @@ def compared(
         tables.append(nmse_table(sweep, name) | columns)
 
     for model in references:
-        add(model if model else original(model), name_of(model))
+        add(model if isinstance(model, str) else original(model), name_of(model))
         yield [*tables]
     for model, kappa, bits in points:
         small = yield from compressed(model, kappa, bits, method, tables)

@@ -7,7 +7,6 @@ thrown away: a new one is added to the list when its turn comes.
 import math
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -70,7 +69,7 @@ class Attempt:
         )
         self.rate, self.loss_name = recipe.plan.rate, LOSSES[recipe.task.objective]
         self._run = Run(recipe)
-        self._steps: Iterator[Any] = self._run.steps()
+        self._steps = self._run.steps()
         self._losses: list[float] = []
         self.points: list[dict[str, float]] = []
         self.model: Named | None = None
@@ -83,6 +82,9 @@ class Attempt:
         except InputError as error:  # it diverged; the last network that worked stays
             self.finished, self.failure = True, str(error)
             return
+        except Exception:
+            self.finished = True
+            raise
         self._losses.append(step.loss)
         self.finished = step.progress >= 1
         last = self.points[-1]["seconds"] if self.points else -math.inf
@@ -109,6 +111,11 @@ class Attempt:
             load = f"xlab.load({model.file_name!r})"
             self.model = Named(model, f"(\n        {about}\n        {load}\n    )")
             self.points = [*self.points, {key: round(value, 4) for key, value in point.items()}]
+
+    def retire(self) -> None:
+        """Let go of the optimiser's state, which is many times the network's size."""
+        self._steps.close()
+        self.finished = True
 
     def curve(self) -> Table:
         """The learning curve, in plain lists, which Code can show."""
@@ -179,6 +186,8 @@ class Trainer:
 
     def _train(self, lesson: Lesson, until: float) -> None:
         if not self._resumes(lesson):
+            for earlier in self.attempts:
+                earlier.retire()
             self.attempts.append(Attempt(len(self.attempts) + 1, lesson))
         attempt = self.attempts[-1]
         attempt.step()

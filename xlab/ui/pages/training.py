@@ -19,6 +19,7 @@ from xlab.ui.pages.trainer import CHECK_DRAWS, MOST_RUNS, Attempt, Lesson, Train
 from xlab.ui.results import Table
 
 TEST_DRAWS = 200
+TRAINING_TABS = "train", "design"
 REFERENCES = ["ls", "xlcnet", BOUND]
 ROWS = weights.ROWS | styles({BOUND: BOUND})
 YOURS = ROWS["yours"]
@@ -50,7 +51,7 @@ CONTROLS = [
     *(replace(each, default=0.5) if each.key == "kappa" else each for each in compression.CONTROLS),
     common.POOLED,
 ]
-_USUAL: Changes = {"paths": 6, "far_paths": 0, "snr_range": (0, 20)}
+_USUAL: Changes = {"paths": 6, "far_paths": 0, "snr_range": (0, 20), "run": "latest"}
 _NEAR = _USUAL | {"test_paths": 6, "test_far_paths": 0, "test_distance": (10, 20)}
 _CNN = _USUAL | {"view": "design", "network": "xlcnet"}
 PRESETS: dict[str, Changes] = {
@@ -135,14 +136,15 @@ class Training:
         return self.attempts()[-1].lesson if self.attempts() else lesson(s)
 
     def chosen(self, s: Settings) -> Attempt | None:
-        """The run that this tab shows. The tabs that do not train give the place back."""
-        attempts = self.attempts()
-        if s.view not in ("train", "design"):
-            self.trainer.pause()
-            attempts = [each for each in self.attempts() if s.run in ("latest", each.number)]
+        """The run that this tab shows."""
+        run = "latest" if s.view in TRAINING_TABS else s.run
+        attempts = [each for each in self.attempts() if run in ("latest", each.number)]
         return attempts[-1] if attempts else None
 
     def trained(self, s: Settings) -> Any:
+        """That run's network. A tab that asks for it and does not train gives the place back."""
+        if s.view not in TRAINING_TABS:
+            self.trainer.pause()
         return (attempt := self.chosen(s)) and attempt.model
 
     def to_compress(self, s: Settings) -> Any:
@@ -278,7 +280,7 @@ def draw_test_here(s: Settings, tables: list[Table]) -> Figure:
 def page() -> Page:
     state = Training()
     live = [
-        Panel("status", "Where it stands", learning, state.draw_status),
+        Panel("status", "Status", learning, state.draw_status),
         Panel("learning", "Error while it trains", learning, state.draw_learning),
         Panel("loss", "Training loss", learning, state.draw_loss),
         Panel("runs", "Your runs", learning, state.draw_runs),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from xlab.channels.hybrid import Scenario
 from xlab.models.catalogue import COMPRESSED_COLOUR, ESTIMATORS, Method
 from xlab.plotting.figure import FAINT, INK, Figure, axis, bars, dots, line, plot, signed
 from xlab.ui.page import Settings
@@ -24,18 +25,26 @@ def names(tables: list[Table]) -> list[str]:
     return list(dict.fromkeys(table["method"] for table in tables))
 
 
-def draw_trade(s: Settings, tables: list[Table]) -> Figure:
+def draw_trade(s: Settings, result: list[Any]) -> Figure:
+    *tables, model = result
     before, after, _ = tables
     whole, small, ls = (common.nmse_of(table, s.pooled)[0][0] for table in tables)
     speed = before["time_ms"] / after["time_ms"]
     facts = [
         _ratio(before["file_bytes"] / after["file_bytes"], "smaller", "larger"),
         ("1×", "as fast") if abs(speed - 1) < TIMING_NOISE else _ratio(speed, "faster", "slower"),
-        _gap(small - whole, "than before"),
-        _gap(small - ls, "than LS"),
+        _gap(small - whole, ""),
+        _gap(small - ls, " than LS"),
     ]
-    note = f"{after['label']}. {after['draws']} draws. {common.left_out(tables, ROWS)}"
-    return Figure(facts=facts, note=note)
+    notes = [f"{model.label}. {after['draws']} draws.", common.left_out(tables, ROWS)]
+    if "calibrated" in model.record.values() and _trained_elsewhere(model):
+        notes.append("Calibrated on the paper's channels, since the file does not hold yours.")
+    return Figure(facts=facts, note=" ".join(filter(None, notes)))
+
+
+def _trained_elsewhere(model: Any) -> bool:
+    """Whether it trained on a user's channels, and was calibrated on simulated ones."""
+    return model.record.get("recipe") == "own data" and isinstance(model.task.source, Scenario)
 
 
 def _ratio(ratio: float, gain: str, loss: str) -> tuple[str, str]:
@@ -46,7 +55,7 @@ def _ratio(ratio: float, gain: str, loss: str) -> tuple[str, str]:
 
 
 def _gap(excess_db: float, than: str) -> tuple[str, str]:
-    return f"{signed(abs(excess_db))} dB", f"{'better' if excess_db < -0.05 else 'worse'} {than}"
+    return f"{signed(abs(excess_db))} dB", f"{'better' if excess_db < -0.05 else 'worse'}{than}"
 
 
 def draw_channel(s: Settings, tables: list[Table]) -> Figure:
@@ -68,7 +77,7 @@ def draw_histogram(s: Settings, result: list[Any]) -> Figure:
         traces.insert(0, band)
         notes.append("Equation 11 cuts the shaded band.")
     if s.kappa and small.record["tuning"] != "not tuned":
-        notes.append(f"The survivors have moved, as they were {small.record['tuning']}.")
+        notes.append(f"The rest have been {small.record['tuning']}.")
     levels = quantiser["level"]
     if len(levels) > MOST_LEVELS:
         notes.append(f"Its {len(levels):,} levels are too close to draw.")
