@@ -156,7 +156,8 @@ def test_every_panel_shows_the_end_of_a_run(monkeypatch):
 def test_a_student_trains_pauses_downloads_and_compresses(visit):
     tab = visit("training_explorer.ipynb?seconds=600")
     tab.press("Start")
-    tab.page.wait_for_function(f"document.querySelector('{MAIN}')._fullData.at(-1).y?.at(-1) < -15")
+    run = f"document.querySelector('{MAIN}')._fullData.find(trace => trace.name === 'run 1')"
+    tab.page.wait_for_function(f"{run}?.y.at(-1) < -15")
     tab.press("Pause")
     expect(tab.page.locator("[data-key=status] footer")).to_contain_text("Run 1 is paused")
     assert xlab.load(download(tab, "Download")).name == "polarnet"
