@@ -138,7 +138,7 @@ def test_a_beam_along_the_ls_estimate_keeps_snr_over_one_plus_snr():
     ("call", "message"),
     [
         (lambda: xlab.estimator("xlnet"), "one of ls, lmmse"),
-        (lambda: xlab.estimator("nomp", paths=3), "not told paths"),
+        (lambda: xlab.estimator("nomp", paths=3), "does not take paths"),
         (lambda: xlab.estimator("match", paths=4), "L = 3 or 6"),
         (lambda: xlab.estimator("ls")([1, np.nan], 0.1), "NaN"),
         (lambda: xlab.estimator("ls")(np.ones(5000), 0.1), "4096"),

@@ -1,4 +1,4 @@
-"""Any denoiser on any system, by vector approximate message passing (Rangan et al., 2019).
+"""Any denoiser on any system, by vector approximate message passing (arXiv:1610.03082).
 
 A denoiser expects h plus white noise at every antenna, and a combiner gives fewer numbers than
 that. VAMP alternates two steps: a linear one that fits the measurements, and the denoiser. Each

@@ -46,7 +46,7 @@ def estimator(name: Any, *, system: System | None = None, **given: Any) -> Estim
     row = ESTIMATORS[checks.choice("estimator", name, ESTIMATORS)]
     if extra := given.keys() - row.keywords:
         allowed = ", ".join(dict.fromkeys([*row.keywords, "system"]))
-        raise InputError(f"{name} is not told {', '.join(sorted(extra))}; it takes {allowed}")
+        raise InputError(f"{name} does not take {', '.join(sorted(extra))}; it takes {allowed}")
     if system is not None:
         _check_suits(row, checked_system(system))
     if "system" in row.keywords:
