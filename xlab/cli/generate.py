@@ -39,6 +39,11 @@ def generate(
     delay_spread: Annotated[float | None, _option("In seconds", "0; Table II's for cdl")] = None,
     bs_bearing: Annotated[float | None, _option("cdl: in radians", "0")] = None,
     ut_bearing: Annotated[float | None, _option("cdl: in radians", "π")] = None,
+    bs_downtilt: Annotated[float | None, _option("cdl: in radians", "0")] = None,
+    ut_downtilt: Annotated[float | None, _option("cdl: in radians", "0")] = None,
+    bs_slant: Annotated[float | None, _option("cdl: in radians", "0")] = None,
+    ut_slant: Annotated[float | None, _option("cdl: in radians", "0")] = None,
+    timing_offset: Annotated[float | None, _option("cdl: in seconds", "0")] = None,
     polarisation: Annotated[str | None, _option("cdl: single or dual", "single")] = None,
 ) -> None:
     """Write a labelled data set, with its settings inside, as .npz or .mat."""

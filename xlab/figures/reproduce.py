@@ -104,7 +104,7 @@ class Reproduction:
                 figure.traces.append(dots(label, x, y, row.colour, symbol="square-open", size=11))
             figure.note += (
                 " NOMP fits one gain and one delay to a path, and the others a gain on each "
-                "subcarrier."
+                "subcarrier. Our SOMP methods take atoms until they reach the noise, and theirs 2L."
             )
         return figures
 

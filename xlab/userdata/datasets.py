@@ -49,7 +49,7 @@ def cdl_set(count: int, snr_db: float | None, seed: int, **fields: Any) -> dict[
             ]
             samples[:] = observe(samples / size, snr_db, rng) * size
     settings = {
-        "links": [asdict(link) for link in links],
+        "links": [link.settings() for link in links],
         "count": count,
         "snr_db": snr_db,
         "seed": seed,
