@@ -10,7 +10,19 @@ import numpy as np
 from xlab.checks import Array
 from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.plotting.curves import curve
-from xlab.plotting.figure import INK, Figure, Trace, axis, banded, bars, dots, line, mark, plot
+from xlab.plotting.figure import (
+    INK,
+    Figure,
+    Trace,
+    axis,
+    banded,
+    bars,
+    dots,
+    line,
+    mark,
+    plot,
+    signed,
+)
 from xlab.ui.controls import Choice, Several, Slider, Stops
 from xlab.ui.page import Changes, Page, Panel, Settings, View
 from xlab.ui.pages import common, top_view
@@ -168,7 +180,7 @@ def draw_along(s: Settings, tables: list[Table]) -> Figure:
             )
             marks.append(mark(distance) | {"line": {"color": colour, "dash": "dot"}})
     y = axis("gain (dB)", (-30, 1), floor=True)
-    note = "Dotted lines are the users in this direction."
+    note = f"The beams towards φ = {signed(s.angle, 0)}°. Dotted lines are the users there."
     return plot(traces, DISTANCE_AXIS, y, note, shapes=marks, showlegend=True)
 
 
@@ -180,7 +192,7 @@ def draw_sums(s: Settings, tables: list[Table]) -> Figure:
         if "rate_bit_s_hz" in table
     ]
     draws = max(table.get("draws", 1) for table in tables)
-    return Figure(facts=facts, note=f"Over {draws} draws" if draws > 1 else "")
+    return Figure(facts=facts, note=f"bit/s/Hz, over {draws} draws" if draws > 1 else "bit/s/Hz")
 
 
 def row_of(table: Table) -> Method:
@@ -362,7 +374,7 @@ def draw_sharing(s: Settings, tables: list[Table]) -> Figure:
 
 def draw_shared_sums(s: Settings, tables: list[Table]) -> Figure:
     facts = [(f"{t['sum_rate_bit_s_hz'][s.users - 1]:.1f}", t["scheme"]) for t in tables]
-    return Figure(facts=facts, note=f"Over {tables[0]['draws']} draws")
+    return Figure(facts=facts, note=f"bit/s/Hz, over {tables[0]['draws']} draws")
 
 
 def draw_streams(s: Settings, table: Table) -> Figure:
@@ -375,13 +387,13 @@ def draw_streams(s: Settings, table: Table) -> Figure:
 
 
 def page() -> Page:
-    total = "Sum rate (bit/s/Hz)"
+    total = "Sum rate"
     panels = [
         Panel("sum", total, numbers.rates_here, draw_sums),
         Panel("map", "Top view", numbers.beam_map, draw_beam_map, click=click),
-        Panel("along", "Beams along this direction", numbers.beams_along, draw_along),
-        Panel("rates", "Each user's rate (bit/s/Hz)", numbers.rates_here, draw_rates),
-        Panel("away", "As all move away", numbers.rates_against_distance, draw_against_distance),
+        Panel("along", "Along the line", numbers.beams_along, draw_along),
+        Panel("rates", "By user (bit/s/Hz)", numbers.rates_here, draw_rates),
+        Panel("away", "Moving away", numbers.rates_against_distance, draw_against_distance),
         Panel("errors", "Error in place", numbers.located_often, draw_errors, streams=True),
         Panel("found", "Top view", numbers.located_once, draw_found, streams=True, click=click),
         Panel(
@@ -393,9 +405,7 @@ def page() -> Page:
         ),
         Panel("ranging", "Error in range", numbers.error_against_distance, draw_ranging, True),
         Panel("estimated_sum", total, numbers.estimated_here, draw_sums, streams=True),
-        Panel(
-            "estimated", "Each user's rate (bit/s/Hz)", numbers.estimated_here, draw_estimated, True
-        ),
+        Panel("estimated", "By user (bit/s/Hz)", numbers.estimated_here, draw_estimated, True),
         Panel("snr", "Against SNR", numbers.estimated_against_snr, draw_against_snr, True),
         Panel("shared_sum", total, numbers.sharing, draw_shared_sums, streams=True),
         Panel("sharing", "Against K", numbers.sharing, draw_sharing, streams=True),
@@ -413,7 +423,7 @@ def page() -> Page:
             "estimates",
             "With estimates",
             "estimated snr",
-            f"{placing} beam methods",
+            f"beam methods {placing}",
             "estimated_sum",
         ),
         View(
