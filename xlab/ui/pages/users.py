@@ -411,26 +411,25 @@ def page() -> Page:
         Panel("sharing", "Against K", numbers.sharing, draw_sharing, streams=True),
         Panel("streams", "One channel's streams", numbers.streams, draw_streams),
     ]
-    link = "shape antennas snr_db"
-    placing = f"users move distance angle elevation {link}"
+    placing = "users move distance angle elevation shape antennas"
     rows = ["map map map along along"] * 3 + ["map map map away away"]
     serving = " / ".join(rows + ["rates rates rates away away"] * 2)
     finding = " / ".join(["found ranging"] * 4 + ["ellipses ellipses"] * 3)
     views = [
-        View("serve", "Serve them", serving, f"{placing} beam", "sum", []),
-        View("find", "Find them", finding, placing, "errors"),
+        View("serve", "Serve them", serving, f"{placing} snr_db beam", "sum", []),
+        View("find", "Find them", finding, f"{placing} snr_db", "errors"),
         View(
             "estimates",
             "With estimates",
             "estimated snr",
-            f"beam methods {placing}",
+            f"beam snr_db methods {placing}",
             "estimated_sum",
         ),
         View(
             "shared",
             "Shared scatterers",
             "sharing sharing streams",
-            f"users paths {link}",
+            "users paths shape antennas snr_db",
             "shared_sum",
         ),
     ]
