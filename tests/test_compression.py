@@ -242,6 +242,12 @@ def test_a_ruined_identifier_warns_and_calibration_saves_it():
     assert (small(xlab.cdl_channel("B", 50, seed=0)).argmax(1) == 1).mean() > 0.95
 
 
+@pytest.mark.parametrize(("model", "antennas"), [("nomp", 256), ("xlcnet", 0), ("xlcnet", 2.5)])
+def test_operations_refuses_what_it_cannot_count(model, antennas):
+    with pytest.raises(xlab.InputError, match="antennas" if model == "xlcnet" else "model"):
+        operations(xlab.estimator(model), antennas)
+
+
 def test_weights_that_round_to_zero_are_counted_and_skipped():
     model = compress("xlcnet", 0, 1)
     nonzero = sum(

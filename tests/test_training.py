@@ -131,6 +131,12 @@ def test_a_model_is_tuned_on_the_scenario_that_it_was_trained_on(tmp_path):
         finished(replace(recipe, plan=Plan(2, 4, 1e-3))).save(path)
 
 
+def test_an_earlier_edition_is_not_calibrated_on_the_present_ones_data(monkeypatch):
+    monkeypatch.setitem(RECIPES, "emev-lite", replace(RECIPES["emev-lite"], design={"edition": 9}))
+    with pytest.raises(xlab.InputError, match="again as channels"):
+        xlab.compress("emev-lite", 0.5)
+
+
 def test_a_band_trains_a_denoiser_on_its_subcarriers():
     band = {"antennas": 32, "bandwidth": 1e9, "subcarriers": 3}
     system = xlab.System(**band, combiner=xlab.combiner(32, 4, 2, seed=0))

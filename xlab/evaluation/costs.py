@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from xlab import checks
 from xlab.channels.cdl import cdl_channel
 from xlab.channels.hybrid import hybrid_channel
 from xlab.channels.noise import observe, white_noise
@@ -54,6 +55,9 @@ def operations(model: Model, antennas: int = 256, nonzero: bool = False) -> int:
 
     Pruned weights do not count; with `nonzero`, nor do those that rounding made zero.
     """
+    if not isinstance(model, Model):
+        raise checks.refusal("model", 'a network\'s model, such as estimator("xlcnet")', model)
+    antennas = checks.integer("antennas", antennas, 2, checks.MAX_ANTENNAS)
     counts = [int(layer.sum()) for layer in model.kept_by_layer()]
     if nonzero:
         counts = [int(weight.count_nonzero()) for weight in kernels(model.network).values()]
