@@ -33,6 +33,7 @@ PAGES = [
     ("compression_explorer.ipynb?view=nmse", "SNR per", True),
     ("pilots_explorer.ipynb", "P, pilots", False),
     ("wideband_explorer.ipynb", "φ, user's", False),
+    ("users_explorer.ipynb", "r, distance", False),
 ]
 STEP = """(handle, key) => new Promise(resolve => {
     const cards = [...document.querySelectorAll(".xlab-card:not(.xlab-answer)")];

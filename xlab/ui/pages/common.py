@@ -25,7 +25,7 @@ DISTANCES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 80, 100, 150, 200, 300, 500, 100
 ANTENNAS = Slider("antennas", "M, antennas", 256, 16, 1024)
 PATHS = Slider("paths", "L, paths", 6, 1, 12)
 FAR_PATHS = Slider("far_paths", "L0, paths that are far", 0, 0, 12)
-DISTANCE = Span("distance", "r, distance of near scatterers (m)", (10, 80), DISTANCES)
+DISTANCE = Span("distance", "r, near scatterers (m)", (10, 80), DISTANCES)
 SNR = Slider("snr_db", "SNR per antenna (dB)", 10, -10, 30)
 POOLED = Switch("pooled", "Pooled NMSE (off: the paper's)", True)
 
