@@ -45,6 +45,11 @@ class PolarGrid:
         order = np.argsort(u**2 + v**2, kind="stable")[: np.count_nonzero(u**2 + v**2 <= 1)]
         self.u, self.v = u[order], v[order]
 
+        # Seen from the side, an array shows less curvature: cos²φ on a line, on average otherwise.
+        width, height = (side @ side for side in system.positions)
+        sideways = (self.u**2 * width + self.v**2 * height) / (width + height)
+        self._facing = np.maximum(1 - sideways, 1e-6)
+
         # A direction's phase step between antennas grows with frequency, so each subcarrier reads
         # its own FFT bin. The FFT counts phase from the first antenna, and we from the centre.
         step = system.waves_per_metre[:, None] * system.spacing * system.wavelength
@@ -99,10 +104,7 @@ class PolarGrid:
         """Where the sources of these cells are: cells × 4, with no delay."""
         geometry = np.zeros((len(ring), 4))
         geometry[:, U], geometry[:, V] = self.u[direction], self.v[direction]
-        # Seen from the side, an array shows less curvature: cos²φ on a line, on average otherwise.
-        x, z = self.system.positions
-        sideways = (geometry[:, U] ** 2 * (x @ x) + geometry[:, V] ** 2 * (z @ z)) / (x @ x + z @ z)
-        geometry[:, INVERSE_DISTANCE] = self.curvatures[ring] / np.maximum(1 - sideways, 1e-6)
+        geometry[:, INVERSE_DISTANCE] = self.curvatures[ring] / self._facing[direction]
         return geometry
 
 

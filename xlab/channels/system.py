@@ -147,20 +147,20 @@ class System:
         return phasor(turns)
 
     def phase_slopes(self, geometry: Array, dtype: Any = np.float64) -> Array:
-        """The derivatives of each response's phase: paths × `visible` × subcarriers × antennas."""
+        """The derivatives of each response's phase by the `visible` columns but the delay.
+
+        The result is paths × those columns × subcarriers × antennas.
+        """
         x, z = self.positions
         by_along, by_inverse = extra_path_slopes(*self._wavefront(geometry))
         by_column = {U: by_along * x, V: by_along * z, INVERSE_DISTANCE: by_inverse}
-        radians_per_metre = (-2 * np.pi * self.waves_per_metre[:, None]).astype(dtype)
-        shape = (*geometry.shape[:-1], len(self.visible), self.subcarriers, self.elements)
-        slopes = np.empty(shape, dtype)
-        for index, column in enumerate(self.visible):
-            if column == DELAY:
-                slopes[..., index, :, :] = -2 * np.pi * self.offsets[:, None]
-            else:
-                metres = by_column[column].astype(dtype)
-                slopes[..., index, :, :] = metres[..., None, :] * radians_per_metre
-        return slopes
+        metres = np.stack([by_column[c] for c in self.visible if c != DELAY], -2, dtype=dtype)
+        return metres[..., None, :] * (-2 * np.pi * self.waves_per_metre[:, None]).astype(dtype)
+
+    @cached_property
+    def delay_slopes(self) -> Array:
+        """The derivative of each subcarrier's phase by the delay."""
+        return -2 * np.pi * self.offsets
 
     def combine(self, channels: Array) -> Array:
         """A·h, with antennas on the last axis."""

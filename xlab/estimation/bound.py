@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from xlab import checks
 from xlab.channels.hybrid import Paths
-from xlab.channels.system import INVERSE_DISTANCE, System, U, V
+from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V
 from xlab.checks import Array
 from xlab.estimation.base import noise_levels
 
@@ -30,6 +30,9 @@ def jacobian(system: System, geometry: Array, gain: Array) -> Array:
     slopes = system.phase_slopes(geometry)
     far = geometry[..., INVERSE_DISTANCE] == 0  # such a path has no distance to find
     slopes[:, :, system.visible.index(INVERSE_DISTANCE)][far] = 0
+    if DELAY in system.visible:
+        by_delay = np.broadcast_to(system.delay_slopes[:, None], waves.shape)
+        slopes = np.concatenate([slopes, by_delay], 2)
     return np.concatenate([waves, 1j * waves, 1j * gain[..., None, None, None] * waves * slopes], 2)
 
 

@@ -106,12 +106,18 @@ search_for = lru_cache(32)(Search)
 
 
 class Fit:
-    """Some paths, with the gains that explain y best."""
+    """Some paths, with the gains that explain y best. They follow those of `earlier`, if any."""
 
-    def __init__(self, y: Array, system: System, geometry: Array) -> None:
+    def __init__(
+        self, y: Array, system: System, geometry: Array, earlier: "Fit | None" = None
+    ) -> None:
         self.y, self.geometry = y, geometry
-        self.waves = system.responses(geometry)  # paths × subcarriers × antennas
-        self.measured = system.combine(self.waves).reshape(len(geometry), y.size)
+        self.waves: Array = system.responses(geometry)  # paths × subcarriers × antennas
+        self.measured: Array = system.combine(self.waves).reshape(len(geometry), y.size)
+        if earlier:
+            self.geometry = np.concatenate([earlier.geometry, geometry])
+            self.waves = np.concatenate([earlier.waves, self.waves])
+            self.measured = np.concatenate([earlier.measured, self.measured])
         conjugate = self.measured.conj()
         gram = conjugate @ self.measured.T
         gram.flat[:: len(gram) + 1] *= 1 + 1e-5  # two paths may meet
@@ -120,18 +126,25 @@ class Fit:
         self.misfit = float(np.vdot(self.residual, self.residual).real)
 
 
-def detect(residual: Array, search: Search) -> tuple[Array, float]:
-    """The geometry of the grid's wave that explains most of the residual, and that energy."""
-    system, grid = search.system, search.grid
-    overlap = grid.correlate(system.spread(residual))  # subcarriers × rings × directions
-    delays = 2 * system.subcarriers
-    if system.subcarriers > 1:  # a delay turns the phase evenly over the band
-        overlap = scipy.fft.ifft(overlap, delays, axis=0, norm="forward")
-    explained = np.square(np.abs(overlap)) / grid.energies
-    delay, ring, direction = np.unravel_index([explained.argmax()], explained.shape)
-    geometry = grid.geometry(ring, direction)
-    geometry[:, DELAY] = delay / delays * system.subcarriers / (system.bandwidth or 1)
-    return _allowed(geometry, search), float(explained.max())
+def detect(residual: Array, search: Search) -> Array | None:
+    """The geometry of the grid's wave that explains most of the residual, unless that is little."""
+    system, grid, subcarriers = search.system, search.grid, search.system.subcarriers
+    overlap = grid.correlate(system.spread(residual)).reshape(subcarriers, -1)
+    energies, least = grid.energies.ravel(), GRID_SHARE * search.price
+    # No delay can do better than bring all subcarriers into phase, which rules out most cells.
+    at_best = np.abs(overlap).sum(0) ** 2 / energies
+    cells = np.flatnonzero(at_best >= max(least, at_best.max() / subcarriers))
+    # A delay turns the phase evenly over the band, so an FFT tries them all.
+    delays = 2 * subcarriers
+    delayed = scipy.fft.ifft(overlap[:, cells], delays, axis=0, norm="forward")
+    explained = np.abs(delayed) ** 2 / energies[cells]
+    if explained.max(initial=0) < least:
+        return None
+    delay, cell = divmod(explained.argmax(), len(cells))
+    geometry = grid.geometry(*np.divmod(cells[[cell]], len(grid.u)))
+    if subcarriers > 1:
+        geometry[:, DELAY] = delay / delays * subcarriers / system.bandwidth
+    return _allowed(geometry, search)
 
 
 def _allowed(geometry: Array, search: Search) -> Array:
@@ -145,32 +158,41 @@ def _allowed(geometry: Array, search: Search) -> Array:
     return geometry
 
 
+def _derivatives(fit: Fit, search: Search) -> Array:
+    """Those of A·h by one stride of each path's geometry: paths × visible parameters × samples."""
+    system, paths = search.system, len(fit.geometry)
+    by_place = system.combine(fit.waves[:, None] * system.phase_slopes(fit.geometry, np.float32))
+    slopes = by_place.reshape(paths, -1, fit.y.size)
+    if DELAY in system.visible:  # it turns all antennas alike, so the combiner changes nothing
+        turn = system.delay_slopes.astype(np.float32).repeat(system.measurements)
+        slopes = np.concatenate([slopes, fit.measured[:, None] * turn], 1)
+    return slopes * (1j * fit.gains[:, None] * search.strides).astype(np.complex64)[..., None]
+
+
 def refine(fit: Fit, search: Search, roughly: bool) -> Fit:
     """Move all paths at once to fit y, by steps of Levenberg and Marquardt's method.
 
     `roughly` stops once what is left to explain could not pass for the next path.
     """
     system, paths, damping = search.system, len(fit.geometry), 1e-4
+    moving = paths * len(system.visible)
     distance = system.visible.index(INVERSE_DISTANCE)
     for _ in range(MOST_STEPS):
-        # The derivatives of A·h by each gain, and by one stride of each path's geometry.
-        turning = (1j * fit.gains[:, None] * search.strides).astype(np.complex64)
-        slopes = system.combine(fit.waves[:, None] * system.phase_slopes(fit.geometry, np.float32))
-        by_geometry = slopes.reshape(*turning.shape, -1) * turning[..., None]
+        by_geometry = _derivatives(fit, search)
         pressing = fit.geometry[:, INVERSE_DISTANCE] <= 0  # a far path that wants to be farther
         pressing &= np.vecdot(by_geometry[:, distance], fit.residual.ravel()).real < 0
         by_geometry[pressing, distance] = 0
-        rows = [by_geometry.reshape(turning.size, -1), fit.measured, 1j * fit.measured]
+        rows = [by_geometry.reshape(moving, -1), fit.measured, 1j * fit.measured]
         jacobian = np.concatenate(rows).view(np.float32)
 
         gradient = jacobian @ fit.residual.ravel().view(np.float32)
         gram = (jacobian @ jacobian.T).astype(float)
         diagonal = gram.ravel()[:: len(gram) + 1]
         diagonal *= 1 + damping
-        diagonal[: turning.size] += 2  # keeps a weak path's step within about one stride
+        diagonal[:moving] += 2  # keeps a weak path's step within about one stride
         step = np.linalg.solve(gram, gradient)
         moved = fit.geometry.copy()
-        moved[:, system.visible] += step[: turning.size].reshape(paths, -1) * search.strides
+        moved[:, system.visible] += step[:moving].reshape(paths, -1) * search.strides
         trial = Fit(fit.y, system, _allowed(moved, search))
         if trial.misfit < fit.misfit:
             fit, damping = trial, max(damping / 10, 1e-5)
@@ -190,7 +212,7 @@ def surprise(energy: Any, samples: Any) -> Any:
 
 def _left_at_delay(fit: Fit, system: System) -> float:
     """The energy that a fit leaves at its newest path's delay, which that path must stand above."""
-    delay = np.exp(2j * np.pi * system.offsets * fit.geometry[-1, DELAY])
+    delay = np.exp(-1j * system.delay_slopes * fit.geometry[-1, DELAY])
     return float(np.square(np.abs(delay @ fit.residual)).sum()) / system.subcarriers
 
 
@@ -203,11 +225,9 @@ def pursue(y: Array, search: Search) -> list[Fit]:
     fits, scores = [Fit(y, system, np.zeros((0, 4)))], [0.0]
     while len(fits) <= search.most_paths and len(fits) - np.argmax(scores) <= PATIENCE:
         last = fits[-1]
-        new_path, explained = detect(last.residual, search)
-        if explained < GRID_SHARE * search.price:
+        if (new_path := detect(last.residual, search)) is None:
             break
-        joined = Fit(y, system, np.concatenate([last.geometry, new_path]))
-        fit = refine(joined, search, roughly=True)
+        fit = refine(Fit(y, system, new_path, last), search, roughly=True)
         fitted = 2 * len(fit.geometry) / system.subcarriers  # a path fits about two samples
         left, spare = _left_at_delay(fit, system), max(1, system.measurements - fitted)
         likelihood += surprise(left + last.misfit - fit.misfit, spare) - surprise(left, spare)
