@@ -1,49 +1,151 @@
-"""The identifiers on Sionna's channels, which none of them trained on, and the two generators."""
+"""The identifiers and the line of sight on Sionna's channels, and the two CDL generators' speed.
+
+Name some of `profiles`, `seeds`, `sight` and `generators` to run only those. No network was
+trained or tuned on these draws.
+"""
+
+import sys
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from shared import side_by_side, table
-from sionna_peer import sionna_channel
+from sionna_peer import SHAPES, four_axes, sionna_cell, sionna_channel
 
 import xlab
-
-SNR_DB = (0, 10, 12, 14, 16, 18, 20, None)
-
-
-def accuracy(name, csi, labels):
-    for snr_db in SNR_DB:
-        seen = csi if snr_db is None else xlab.observe(xlab.unit_power(csi), snr_db, seed=1)
-        yield 100 * np.mean(xlab.identifier(name)(seen).argmax(1) == labels)
+from xlab.channels.noise import white_noise
+from xlab.recipes.run import Run
+from xlab.recipes.table import RECIPES
 
 
-def any_geometry(setups, each):
-    rng, csi = np.random.default_rng(2027), []
-    for seed in range(setups):
+def noisy(csi, snr_db):
+    return csi if snr_db is None else xlab.observe(xlab.unit_power(csi), snr_db, seed=1)
+
+
+def right_and_sure(name, csi, labels, snr_db):
+    """The share that is right, and the share that is wrong at p > 0.9 [%]."""
+    shares = xlab.identifier(name)(noisy(csi, snr_db))
+    right = shares.argmax(1) == labels
+    return 100 * right.mean(), 100 * np.mean(~right & (shares.max(1) > 0.9))
+
+
+@cache
+def one_set_up(polarisation):
+    link = {"polarisation": polarisation}
+    parts = [sionna_channel(profile, 600, seed, **link) for seed, profile in enumerate("ABCDE")]
+    return np.concatenate(parts), np.repeat(np.arange(5), 600)
+
+
+def any_set_up(setups, widest_bearing, each=5):
+    rng, csi = np.random.default_rng([2027, widest_bearing]), []
+    for number in range(setups):
         link = {
-            "delay_spread": float(np.exp(rng.uniform(np.log(30e-9), np.log(1000e-9)))),
-            "bs_bearing": float(np.radians(rng.uniform(-60, 60))),
-            "ut_bearing": float(rng.uniform(-np.pi, np.pi)),
-            "polarisation": ("single", "dual")[seed % 2],
+            "delay_spread": np.exp(rng.uniform(np.log(30e-9), np.log(1000e-9))),
+            "timing_offset": rng.uniform(-300e-9, 300e-9),
+            "bs_bearing": np.radians(rng.uniform(-widest_bearing, widest_bearing)),
+            "bs_downtilt": np.radians(rng.uniform(-5, 20)),
+            "ut_bearing": rng.uniform(-np.pi, np.pi),
+            "ut_downtilt": np.arcsin(rng.uniform(-1, 1)),
+            "ut_slant": rng.uniform(-np.pi, np.pi),
         }
-        csi.append(sionna_channel("ABCDE"[seed % 5], each, seed, **link))
+        link = {name: float(value) for name, value in link.items()}
+        link["polarisation"] = ("single", "dual")[number % 2]
+        csi.append(sionna_channel("ABCDE"[number % 5], each, int(rng.integers(2**31)), **link))
     return np.concatenate(csi), np.repeat(np.arange(setups) % 5, each)
 
 
-def rates(profile):
-    works = {
-        "theirs": lambda: sionna_channel(profile, 200),
-        "ours": lambda: xlab.cdl_channel(profile, 200, seed=0),
-    }
-    theirs, ours = (200 / seconds for seconds in side_by_side(works, 2).values())
-    return profile, round(theirs), round(ours), f"{ours / theirs:.0f}×"
+def profiles():
+    values = (0, 10, 12, 14, 16, 18, 20, None)
+    head = [f"{snr} dB" for snr in values[:-1]] + ["clean"]
+    for polarisation in ("single", "dual"):
+        data = one_set_up(polarisation)
+        rows = [(n, *(right_and_sure(n, *data, v)[0] for v in values)) for n in xlab.IDENTIFIERS]
+        table([f"Table II, {polarisation}", *head], rows)
+
+    head = [f"{what}, {snr}" for snr in ("0 dB", "10 dB", "clean") for what in ("right", "sure")]
+    for setups, widest in ((800, 60), (400, 180)):
+        data = any_set_up(setups, widest)
+        rows = [
+            (name, *np.ravel([right_and_sure(name, *data, snr) for snr in (0, 10, None)]))
+            for name in xlab.IDENTIFIERS
+        ]
+        table([f"bearing within ±{widest}°; sure: wrong at p > 0.9", *head], rows)
+
+    robust, noise = xlab.identifier("robust"), white_noise((2000, 13, 4, 64), 0)
+    sight = xlab.line_of_sight(noise)
+    print("\nOf 2,000 samples of noise, labelled at p > 0.9:", np.sum(robust(noise).max(1) > 0.9))
+    print("and given a line of sight, or none, at p > 0.9:", np.sum(np.abs(sight - 0.5) > 0.4))
+
+
+def seeds():
+    """How far Table III's row depends on chance: EMEV-IdNet after one epoch, from three seeds."""
+
+    def row(name, seed):
+        recipe = RECIPES[name]
+        run = Run(replace(recipe, seed=seed, plan=replace(recipe.plan, steps=508)))
+        list(run.steps())
+        model, (csi, labels) = run.model(), one_set_up(recipe.task.polarisation)
+        right = (model(noisy(csi, snr_db)).argmax(1) == labels for snr_db in values)
+        return name, seed, *(100 * part.mean() for part in right)
+
+    values = (10, 12, 14, 16, 18, 20, None)
+    head = ["one epoch", "seed", *(f"{snr} dB" for snr in values[:-1]), "clean"]
+    table(head, (row(name, seed) for name in ("emev", "emev-cross") for seed in (1, 2, 3)))
+
+
+def rician_factors(csi):
+    """Three estimates of K/(K + 1), or of something that rises with it."""
+    power = np.abs(csi) ** 2
+    by_moments = np.sqrt(np.maximum(1 - power.var((1, 2, 3)) / power.mean((1, 2, 3)) ** 2, 0))
+    taps = np.fft.ifft(csi, 4 * csi.shape[1], 1)
+    tap_power = np.sum(np.abs(taps) ** 2, (2, 3))
+    strongest = taps[np.arange(len(csi)), tap_power.argmax(1)]
+    one_path = np.linalg.norm(strongest, 2, (1, 2)) ** 2
+    return np.stack([by_moments, tap_power.max(1) / tap_power.sum(1), one_path / tap_power.sum(1)])
+
+
+def best_threshold(csi, los):
+    """The estimate of the Rician factor, and the threshold on it, that are most often right."""
+    factors = rician_factors(csi)
+    right = np.mean((factors[:, None] > factors[:, :, None]) == los, -1)
+    which, sample = np.unravel_index(right.argmax(), right.shape)
+    return which, factors[which, sample]
+
+
+def sight_row(scenario, shape, seed):
+    response, los = sionna_cell(scenario, shape, 3000, seed)
+    csi = four_axes(response)
+    tuning, test = slice(1000), slice(1000, None)
+    which, threshold = best_threshold(noisy(csi[tuning], 10), los[tuning])
+    csi, los = csi[test], los[test]
+    shares = xlab.line_of_sight(noisy(csi, 10))
+    right, sure = (shares > 0.5) == los, np.abs(shares - 0.5) > 0.4
+    baseline = (rician_factors(noisy(csi, 10))[which] > threshold) == los
+    others = [(xlab.line_of_sight(noisy(csi, snr)) > 0.5) == los for snr in (0, None)]
+    parts = right, baseline, sure, right[sure], *others
+    return f"{scenario}, {shape}", *(100 * part.mean() for part in parts)
+
+
+def sight():
+    cases = [(scenario, shape) for shape in SHAPES for scenario in ("UMa", "UMi")]
+    cases += [("RMa", "52×2×32"), ("RMa", "32×1×32")]
+    head = ["at 10 dB", "right", "threshold on K", "p > 0.9", "of those, right", "0 dB", "clean"]
+    table(head, [sight_row(*case, seed) for seed, case in enumerate(cases)])
+
+
+def generators():
+    def rates(profile):
+        works = {
+            "theirs": lambda: sionna_channel(profile, 200),
+            "ours": lambda: xlab.cdl_channel(profile, 200, seed=0),
+        }
+        theirs, ours = (200 / seconds for seconds in side_by_side(works, 2).values())
+        return profile, round(theirs), round(ours), f"{ours / theirs:.0f}×"
+
+    table(["samples a second", "Sionna", "xlab", ""], map(rates, "ABCDE"))
 
 
 if __name__ == "__main__":
-    table(["samples a second", "Sionna", "xlab", ""], map(rates, "ABCDE"))
-    parts = [sionna_channel(profile, 600, seed) for seed, profile in enumerate("ABCDE")]
-    head = [f"{snr} dB" for snr in SNR_DB[:-1]] + ["clean"]
-    data = np.concatenate(parts), np.repeat(np.arange(5), 600)
-    table(["Table II", *head], ((name, *accuracy(name, *data)) for name in xlab.IDENTIFIERS))
-    data = any_geometry(300, 5)
-    table(["any geometry", *head], ((name, *accuracy(name, *data)) for name in xlab.IDENTIFIERS))
-    flagged = xlab.identifier("robust").scores(data[0]).argmax(1) == 5
-    print(f"\nWrongly flagged as unlike all five: {flagged.sum()} of {len(flagged)}")
+    for part in (profiles, seeds, sight, generators):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -226,6 +226,8 @@ CALLS = {
     "identifier": Call(
         lambda name, csi: xlab.identifier(name)(csi), {"name": "robust", "csi": CSI}, "csi"
     ),
+    "line_of_sight": Call(xlab.line_of_sight, {"csi": CSI}, "csi", {"csi": CSI[:, :4]}),
+    "operations": Call(lambda: xlab.operations(xlab.identifier("emev-lite")), {}),
     "identification_sweep": Call(
         trial,
         {"label": "emev-lite", "snr_db": [0.0, 10.0], "count": 2, "seed": 0},

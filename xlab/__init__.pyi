@@ -31,6 +31,7 @@ from .models.by_name import identifier as identifier
 from .models.catalogue import ESTIMATORS as ESTIMATORS
 from .models.catalogue import IDENTIFIERS as IDENTIFIERS
 from .models.loading import load as load
+from .models.sight import line_of_sight as line_of_sight
 from .recipes.compressing import Compressor as Compressor
 from .recipes.compressing import compress as compress
 from .recipes.tuning import train as train

@@ -3,18 +3,27 @@
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xlab import checks
-from xlab.channels.cdl import PROFILES, CdlLink
+from xlab.channels.cdl import PROFILES, CdlLink, cdl_link, profile_letter
 from xlab.channels.noise import observe
-from xlab.checks import Array
+from xlab.checks import Array, InputError
 from xlab.evaluation.montecarlo import Block, MonteCarlo, blocks, labelled
 from xlab.identification.eigen import unit_power
 from xlab.models.by_name import identifier
 from xlab.models.catalogue import IDENTIFIERS
+from xlab.plotting.curves import curve, styles
+from xlab.plotting.figure import Figure, axis, banded, plot
+
+if TYPE_CHECKING:
+    import pandas
+    import plotly.graph_objects
+
+Snrs = float | Iterable[float | None] | None
+"""One SNR [dB] or several. None is clean CSI."""
 
 
 @lru_cache(5)
@@ -31,19 +40,31 @@ def _noisy(link: CdlLink, block: Block, snr_db: float | None) -> Array:
 def _answers(method: Any, links: list[CdlLink], block: Block, snr_db: float | None) -> Array:
     method = identifier(method) if isinstance(method, str) else method
     csi = np.concatenate([_noisy(link, block, snr_db) for link in links])
-    return checks.finite_array("its answer", method(csi)).argmax(1).reshape(5, block.size)
+    shares = checks.finite_array("its answer", method(csi))
+    if shares.shape != (len(csi), 5):
+        raise InputError(f"its answer must be samples × 5 profiles; got shape {shares.shape}")
+    return shares.argmax(1).reshape(5, block.size)
+
+
+def _snr_list(snr_db: Any) -> list[float | None]:
+    values = snr_db.tolist() if hasattr(snr_db, "tolist") else snr_db
+    values = list(values) if isinstance(values, Iterable) else [values]
+    if not values:
+        raise checks.refusal("snr_db", "at least one SNR", snr_db)
+    return [None if v is None else checks.number("snr_db", v, -100, 200, "dB") for v in values]
 
 
 class IdentificationSweep(MonteCarlo):
     """Each identifier's answer for each draw of each profile. An SNR of None is clean CSI."""
 
-    def __init__(
-        self, identifiers: Any, snr_db: Iterable[float | None], count: int, seed: int, **link: Any
-    ) -> None:
-        self.methods, self.values, self.count = labelled(identifiers), list(snr_db), count
-        self.links = [CdlLink(profile, **link) for profile in PROFILES]
-        seed = checks.integer("seed", seed, 0, 2**32)
-        self.blocks = blocks(seed, checks.integer("count", count, 1, 10**6), 4, 64)
+    def __init__(self, identifiers: Any, snr_db: Snrs, count: int, seed: int, **link: Any) -> None:
+        self.methods, self.values = labelled(identifiers), _snr_list(snr_db)
+        for method in self.methods.values():
+            if not callable(method):
+                checks.choice("identifier", method, IDENTIFIERS)
+        self.count = checks.integer("count", count, 1, 10**6)
+        self.links = [cdl_link(profile, link) for profile in PROFILES]
+        self.blocks = blocks(checks.integer("seed", seed, 0, 2**32), self.count, 4, 64)
         super().__init__(
             (label, index, partial(_answers, method, self.links, block, value))
             for block in self.blocks
@@ -51,9 +72,15 @@ class IdentificationSweep(MonteCarlo):
             for label, method in self.methods.items()
         )
 
+    def _point(self, point: int) -> int:
+        count = len(self.values)
+        return checks.integer("point", point, -count, count - 1) % count
+
     def answers(self, label: Any, point: int = 0) -> Array:
         """profiles × draws: the index of the profile that was named."""
-        scores = self.scores(label, point)
+        if not any(label == known for known in self.methods):
+            raise checks.refusal("label", f"one of {', '.join(map(str, self.methods))}", label)
+        scores = self.scores(label, self._point(point))
         return np.zeros((5, 0), int) if scores is None else scores
 
     def confusion(self, label: Any, point: int = 0) -> Array:
@@ -73,30 +100,71 @@ class IdentificationSweep(MonteCarlo):
         ends = [(right + 1.92 + sign * margin) / (total + 3.84) for sign in (-1, 1)]
         return np.stack([right / total, *ends], 1)
 
-    def sample(self, profile: str, index: int, point: int = 0) -> Array:
-        """The CSI of one draw, as the identifiers saw it."""
+    def sample(self, profile: str, index: int, point: int = 0, *, clean: bool = False) -> Array:
+        """The CSI of one draw, as the identifiers saw it, or before its noise was added."""
         index = checks.integer("index", index, 0, self.count - 1)
         block = next(block for block in self.blocks if index < block.start + block.size)
-        link = self.links[PROFILES.index(checks.choice("profile", profile, PROFILES))]
-        return _noisy(link, block, self.values[point])[index - block.start].copy()
+        link = self.links[PROFILES.index(profile_letter(profile))]
+        snr_db = None if clean else self.values[self._point(point)]
+        return _noisy(link, block, snr_db)[index - block.start].copy()
+
+    def columns(self) -> dict[str, Array]:
+        """The columns of `to_frame`, as plain arrays."""
+        cases = [(label, point) for label in self.methods for point in range(len(self.values))]
+        percent = 100 * np.reshape([self.interval(label) for label in self.methods], (-1, 3))
+        snr_db = [np.inf if value is None else value for value in self.values]
+        return {
+            "method": np.array([str(label) for label, _ in cases]),
+            "snr_db": np.tile(snr_db, len(self.methods)),
+            "accuracy_percent": percent[:, 0],
+            "accuracy_low_percent": percent[:, 1],
+            "accuracy_high_percent": percent[:, 2],
+            "samples": np.array([self.answers(*case).size for case in cases]),
+        }
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each identifier and SNR, with its 95% interval. Clean CSI has infinite SNR."""
+        import pandas
+
+        return pandas.DataFrame(self.columns())
+
+    def figure(self) -> Figure:
+        """Accuracy against SNR, with 95% bands. Clean CSI stands to the right of the rest."""
+        noisy = sorted(value for value in self.values if value is not None)
+        clean_at = max(noisy, default=0) + 5
+        x = np.array([clean_at if value is None else value for value in self.values])
+        order, traces = np.argsort(x), []
+        for label, style in styles(self.methods).items():
+            value, low, high = 100 * self.interval(label)[order].T
+            traces += banded(curve(style, x[order], value), low, high)
+        snr = axis("SNR (dB)")
+        if None in self.values:
+            snr |= {
+                "tickvals": [*noisy, clean_at],
+                "ticktext": [*map("{:g}".format, noisy), "clean"],
+            }
+        return plot(traces, snr, axis("accuracy (%)", (0, 103)))
+
+    def plot(self) -> "plotly.graph_objects.Figure":
+        """The same as a plotly figure, to show, restyle or save."""
+        return self.figure().to_plotly()
 
 
 def identification_sweep(
     identifiers: Any,
-    snr_db: Iterable[float | None] = (None,),
+    snr_db: Snrs = None,
     *,
     count: int = 2000,
     seed: int = 0,
     executor: Executor | None = None,
+    wait: bool = True,
     **link: Any,
 ) -> IdentificationSweep:
     """Compare identifiers on the same `count` draws of each profile, at each SNR.
 
     `identifiers` is a list, or a mapping from labels, of names or callables. Other keywords are
     the fields of `CdlLink`. Each sample is scaled to unit power before its noise is added.
+    With `wait=False` no work is done yet: the result's `stream()` does it a little at a time.
     """
     trial = IdentificationSweep(identifiers, snr_db, count, seed, **link)
-    for method in trial.methods.values():
-        if isinstance(method, str):
-            checks.choice("identifier", method, IDENTIFIERS)
-    return trial.finish(executor)
+    return trial.finish(executor) if wait else trial

@@ -11,11 +11,21 @@ from xlab.checks import Array, InputError
 Shape = tuple[int, int, int]
 SHAPE = (13, 4, 64)
 """Resource blocks, terminal ports and base-station ports in Table II."""
+LEAST_FOR_SIGHT = (8, 1, 2)
+"""The fewest subcarriers, terminal ports and base-station ports that show a line of sight."""
+SIONNA_AXES = (6, 2, 4)
+"""The subcarriers, receiving ports and sending ports among the seven axes of Sionna's frequency
+response: batch × receivers × their ports × transmitters × their ports × symbols × subcarriers."""
+
+
+def shows_sight(shape: tuple[int, ...]) -> bool:
+    """Whether samples of this shape are large enough. Either end may have the larger array."""
+    return bool(np.greater_equal([shape[0], *sorted(shape[1:])], LEAST_FOR_SIGHT).all())
 
 
 def csi_array(value: ArrayLike, shape: Shape | None = None) -> Array:
     """One sample or a stack of them, checked; of any size unless `shape` is given."""
-    csi = checks.finite_array("the CSI", value)
+    csi = checks.complex_array("the CSI", value)
     if shape and csi.shape[-3:] != shape:
         raise InputError(
             "the CSI must be samples × {} resource blocks × {} terminal ports × {} base-station "
@@ -28,18 +38,13 @@ def csi_array(value: ArrayLike, shape: Shape | None = None) -> Array:
         )
     if not csi.size:
         raise InputError(f"the CSI holds no samples; got shape {csi.shape}")
-    if csi.dtype.kind != "c" and csi.shape[-1] == 2 and csi.ndim > 3:
-        raise InputError(
-            f"the CSI must be complex; got real numbers of shape {csi.shape}. If the last axis "
-            "holds real and imaginary parts, pass x[..., 0] + 1j * x[..., 1]"
-        )
     return csi
 
 
 def unit_power(csi: ArrayLike) -> Array:
     """One sample, or each of a stack, scaled to unit mean power, in single precision."""
     csi = csi_array(csi)
-    parts = np.ascontiguousarray(csi, np.result_type(csi.dtype, np.complex64))
+    parts = np.ascontiguousarray(csi)
     parts = parts.view(parts.real.dtype).reshape(-1, 2 * math.prod(csi.shape[-3:]))
     peak = np.maximum(parts.max(1), -parts.min(1))[:, None]
     if not peak.all():
@@ -59,12 +64,11 @@ def eigen(csi: ArrayLike) -> tuple[Array, Array]:
 
     A singular vector's phase is arbitrary, so each column of U is turned to start with a real.
     """
-    csi = checks.finite_array("the CSI", csi)
+    csi = checks.complex_array("the CSI", csi)
     if csi.ndim < 2 or not csi.size:
         raise InputError(
             f"the CSI must end in terminal ports × base-station ports; got shape {csi.shape}"
         )
-    csi = csi.astype(np.result_type(csi.dtype, np.float32), copy=False)
     peak = np.abs(csi).max((-2, -1), keepdims=True, initial=np.finfo(csi.dtype).tiny)
     values, vectors = np.linalg.eigh(gram(csi / peak))  # scaled, so that no square underflows
     vectors = vectors * np.exp(-1j * np.angle(vectors[..., :1, :]))

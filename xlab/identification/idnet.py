@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from xlab import checks
 from xlab.checks import Array
-from xlab.identification.base import Classifier
+from xlab.identification.base import Classifier, Picture, in_db, singular_values
 from xlab.identification.eigen import SHAPE, eigen, real_parts
 
 
@@ -61,6 +61,10 @@ class EmevIdNet(Classifier):
         """samples × blocks × terminal ports × a row of U as (real, imaginary) pairs, then S."""
         u, s = eigen(csi)
         return np.concatenate([real_parts(u).reshape(*s.shape, -1), s[..., None]], -1, dtype="f4")
+
+    def pictures(self, sample: Array) -> tuple[Picture, Picture]:
+        u = in_db(np.abs(eigen(sample)[0]).reshape(len(sample), -1) ** 2)
+        return singular_values(sample), Picture("U", "resource block", "entry of U", u, (-15, 0))
 
     def forward(self, features: Tensor) -> Tensor:
         u, s = features[..., :-1].unflatten(-1, (-1, 2)), features[..., -1:]

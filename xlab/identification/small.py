@@ -1,46 +1,24 @@
-"""emev-lite and robust: small dense networks on features that ignore every arbitrary phase."""
+"""Small dense networks for upright panels, on features that ignore every arbitrary phase."""
 
 import numpy as np
 import scipy.fft
-from torch import nn
 
 from xlab.checks import Array
-from xlab.identification.base import Classifier
+from xlab.identification.base import Dense, Picture, in_db, joined, log, singular_values
 from xlab.identification.eigen import gram, real_parts
 
 _BEAMS = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]).astype(np.complex64)
 """The DFT beams of a 2×2 panel."""
 
 
-class _Dense(nn.Sequential, Classifier):
-    def __init__(self, features: int, width: int, classes: int) -> None:
-        super().__init__(
-            nn.BatchNorm1d(features, affine=False, momentum=0.02),
-            nn.Linear(features, width),
-            nn.SiLU(),
-            nn.Linear(width, 48),
-            nn.SiLU(),
-            nn.Linear(48, classes),
-        )
-
-
-def _join(*parts: Array) -> Array:
-    return np.concatenate([part.reshape(len(part), -1) for part in parts], 1, dtype=np.float32)
-
-
-def _log(power: Array) -> Array:
-    """The floor is 30 dB down, so that rounding errors in a clean channel are no feature."""
-    return np.log(np.abs(power) + 1e-3)
-
-
 def _eigenvalue_features(g: Array) -> Array:
     """Mean and spread over frequency of the log eigenvalues, and of their gaps over the least."""
     values = np.linalg.eigvalsh(g)
-    logs = _log(np.concatenate([values, values[..., 1:] - values[..., :1]], -1))
-    return _join(logs.mean(1), logs.std(1))
+    logs = log(np.concatenate([values, values[..., 1:] - values[..., :1]], -1))
+    return joined(logs.mean(1), logs.std(1))
 
 
-class EmevLite(_Dense):
+class EmevLite(Dense):
     """Sees only G = U·S²·Uᴴ: its eigenvalues, its mean, and how it varies over frequency."""
 
     def __init__(self) -> None:
@@ -53,16 +31,20 @@ class EmevLite(_Dense):
         # Each cluster's beat with the strongest path, by delay and by direction from that path.
         strongest = np.linalg.eigh(mean)[1][:, None, :, 3]
         with_strongest = np.vecdot(strongest.conj()[:, :, None], beats) * strongest.conj()
-        return _join(
+        return joined(
             _eigenvalue_features(g),
             mean.real + mean.imag,  # a Hermitian matrix in 16 reals
-            _log((np.abs(beats[:, :9]) ** 2).sum((2, 3))),
+            log((np.abs(beats[:, :9]) ** 2).sum((2, 3))),
             np.abs(with_strongest @ _BEAMS),
         )
 
+    def pictures(self, sample: Array) -> tuple[Picture, Picture]:
+        g = in_db(np.abs(gram(sample)).reshape(len(sample), -1))
+        return singular_values(sample), Picture("G", "resource block", "entry of G", g, (-10, 5))
 
-class Robust(_Dense):
-    """Adds the power over base-station beams and over delay. A sixth class is "none of these"."""
+
+class FirstRobust(Dense):
+    """The first edition of `robust`, which model files may hold. It knows only upright panels."""
 
     def __init__(self) -> None:
         super().__init__(224, 68, 6)
@@ -72,9 +54,9 @@ class Robust(_Dense):
         delay = (np.abs(scipy.fft.ifft(csi, 20, 1, norm="ortho")) ** 2).mean((2, 3))
         lags = scipy.fft.ifft(beams)[:, 1:64]  # white noise is all in lag 0
         strength = np.linalg.norm(lags, axis=1, keepdims=True) + 1e-6
-        return _join(
+        return joined(
             _eigenvalue_features(gram(csi)),
             real_parts(lags / strength),
-            _log(beams[:, ::2]),
-            _log(delay - 0.9 * delay.min(1, keepdims=True)),
+            log(beams[:, ::2]),
+            log(delay - 0.9 * delay.min(1, keepdims=True)),
         )

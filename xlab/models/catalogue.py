@@ -165,47 +165,100 @@ ESTIMATORS = {
     ),
 }
 
+
+@dataclass(frozen=True)
+class Identifier(Method):
+    """A network that classifies CSI."""
+
+    network: bool = True
+    panels: str | None = None
+    """The polarisation of the one set-up that it was trained on; None if it saw many set-ups."""
+    noisy: bool = True
+    """Whether it was trained with noise."""
+
+
 _EIGEN, _CSI = "U and S", "the whole CSI"
 _EMEV = "xlab.identification.idnet:EmevIdNet"
+_ANY_SET_UP = "random attitudes, timing offsets, delay spreads and polarisation, with noise"
 IDENTIFIERS = {
-    "emev": Method("EMEV-IdNet", "#1F82C4", _EMEV, _EIGEN, network=True, trained="Table II, clean"),
-    "csi": Method(
+    "emev": Identifier(
+        "EMEV-IdNet",
+        "#1F82C4",
+        _EMEV,
+        _EIGEN,
+        trained="Table II, clean",
+        panels="single",
+        noisy=False,
+    ),
+    "csi": Identifier(
         "CSI-IdNet",
         "#E69F00",
         "xlab.identification.idnet:CsiIdNet",
         _CSI,
-        network=True,
         trained="Table II, clean",
+        panels="single",
+        noisy=False,
+        marker="square",
     ),
-    "emev-noisy": Method(
+    "emev-cross": Identifier(
+        "EMEV-IdNet, cross-polarised",
+        "#8E6FD8",
+        _EMEV,
+        _EIGEN,
+        trained="Table II with cross-polarised panels, clean",
+        panels="dual",
+        noisy=False,
+        marker="x",
+    ),
+    "emev-noisy": Identifier(
         "EMEV-IdNet trained on noise",
         "#56B4E9",
         _EMEV,
         _EIGEN,
-        network=True,
         trained="Table II, with noise",
+        panels="single",
+        marker="triangle-up",
     ),
-    "emev-lite": Method(
+    "emev-varied": Identifier(
+        "EMEV-IdNet on robust's data",
+        "#A89F1C",
+        _EMEV,
+        _EIGEN,
+        trained=_ANY_SET_UP,
+        marker="triangle-down",
+    ),
+    "emev-lite": Identifier(
         "emev-lite",
         "#D55E00",
         "xlab.identification.small:EmevLite",
         _EIGEN,
-        network=True,
         trained="Table II, with noise",
+        panels="single",
         ours=True,
+        marker="diamond",
     ),
-    "robust": Method(
+    "robust": Identifier(
         "robust",
         "#009E73",
-        "xlab.identification.small:Robust",
+        "xlab.identification.robust:robust",
         _CSI,
-        network=True,
-        trained="random bearings, delay spreads and polarisation, with noise",
+        trained=_ANY_SET_UP,
         ours=True,
+        marker="star",
     ),
 }
+SIGHT = {
+    "line-of-sight": Identifier(
+        "line of sight",
+        "#009E73",
+        "xlab.identification.sight:LineOfSight",
+        _CSI,
+        trained="outdoor UMa and UMi at 2 to 40 GHz, CDL and Rayleigh channels, with noise",
+        ours=True,
+    )
+}
 
-NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS).items() if row.network}
+NETWORKS = {name: row for name, row in (ESTIMATORS | IDENTIFIERS | SIGHT).items() if row.network}
 
 COMPRESSED_COLOUR = "#CC79A7"
 """A network after pruning and quantisation."""

@@ -2,12 +2,14 @@
 
 from typing import cast
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from xlab import checks
 from xlab.checks import Array
-from xlab.identification.base import Classifier
-from xlab.identification.eigen import Shape, csi_array, unit_power
+from xlab.identification.base import Classifier, Picture
+from xlab.identification.eigen import SIONNA_AXES, Shape, csi_array, unit_power
 from xlab.models.model import Model
 
 
@@ -37,9 +39,19 @@ class NetworkIdentifier(Model):
         none = shares[..., count:].sum(-1, keepdims=True)
         return shares[..., :count] + none / count, shares.argmax(-1) == count
 
+    def pictures(self, sample: ArrayLike) -> tuple[Picture, Picture]:
+        """What the network sees of one sample: a few curves, and an image."""
+        sample = csi_array(sample, self.shape)
+        if sample.ndim != 3:
+            raise checks.refusal("sample", "one sample, with three axes", sample.shape)
+        return cast(Classifier, self.network).pictures(unit_power(sample))
+
     def scores(self, csi: ArrayLike) -> torch.Tensor:
         """The network's logits."""
         network = cast(Classifier, self.network)
+        csi = csi_array(csi)
+        if csi.ndim == 7:
+            csi = np.moveaxis(csi, SIONNA_AXES, (-3, -2, -1))
         csi = csi_array(csi, network.shape)
         samples, scores = csi.reshape(-1, *csi.shape[-3:]), []
         with torch.inference_mode():
