@@ -13,11 +13,18 @@ def identify(
     file: Input,
     method: Annotated[str, Option(help=f"{', '.join(IDENTIFIERS)}, or a model file.")] = "robust",
     variable: VariableName = None,
+    axes: Annotated[
+        str | None,
+        Option(
+            help="The axes of the subcarriers, terminal ports and base-station ports, from 0: "
+            "1,2,3. Needed only where the file leaves a doubt."
+        ),
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv file for every sample's answer.")
     ] = None,
 ) -> None:
-    """Name the nearest CDL profile of each 13×4×64 CSI sample in a file."""
+    """Give each CSI sample's line of sight, and its CDL profile if it is 13×4×64."""
     from xlab.plotting.figure import Figure
     from xlab.storage.arrays import suffix
     from xlab.storage.files import check_output, replacing
@@ -27,7 +34,7 @@ def identify(
         check_output(output, file, method)
         suffix(output, (".csv",))
     with progress_bar("Identifying") as show:
-        result = identify_file(file, method=method, variable=variable, progress=show)
+        result = identify_file(file, method=method, variable=variable, axes=axes, progress=show)
     print(*result.summary(), sep="\n")
     few = len(result.unlike) <= 20
     print_table(

@@ -1,5 +1,6 @@
 """Identifying the CSI in a user's file."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,52 +8,79 @@ import numpy as np
 
 from xlab.channels.cdl import CLASSES
 from xlab.checks import Array, InputError
-from xlab.identification.eigen import SHAPE
+from xlab.identification.eigen import SHAPE, shows_sight
 from xlab.models.by_name import identifier, named_or_loaded
 from xlab.models.catalogue import IDENTIFIERS
-from xlab.storage.arrays import Variable, open_arrays
+from xlab.storage.arrays import open_arrays
 from xlab.storage.files import PathLike
-from xlab.storage.stack import Stack, pick
-from xlab.userdata.estimate import Progress
+from xlab.storage.samples import pick
+from xlab.userdata.csi_layout import over_csi
+
+UNLIKE, ZEROS = "unlike all five", "all zeros"
+SIGHT = ("line of sight", "no line of sight", "unsure")
+"""For a probability above 2/3, below 1/3, and in between."""
 
 
 @dataclass
 class Identified:
-    """What `identify_file` found."""
+    """What `identify_file` found. An all-zero sample has NaN for every probability."""
 
-    read: str
+    notes: list[str]
+    """How the file was read, and what could not be said of it."""
+    classes: list[str]
+    """Empty if the samples do not have the identifier's shape."""
     probabilities: Array
-    """samples × 5."""
+    """samples × classes."""
     unlike: Array
     """Whether each sample is unlike all five profiles."""
+    line_of_sight: Array
+    """Its probability in each sample; NaN if they are too small to show it."""
+    zeros: Array
+    """Whether each sample is all zeros."""
 
-    def summary(self) -> list[str]:
-        """What the command prints before the table."""
-        lines = [self.read, "Each answer is the nearest of five fixed profiles, CDL-A to CDL-E."]
-        if count := int(self.unlike.sum()):
-            lines.append(
-                f"{count} of {len(self.unlike)} samples are unlike all five, so they get no label."
-            )
-        return lines
+    def sight(self) -> Array:
+        """Each sample's line of sight, in words."""
+        cases = self.zeros, self.line_of_sight > 2 / 3, self.line_of_sight < 1 / 3
+        return np.select(cases, [ZEROS, *SIGHT[:2]], SIGHT[2])
+
+    def answers(self) -> Array:
+        """Each sample's class; or its line of sight, if the shape allows no class."""
+        if not self.classes:
+            return self.sight()
+        named = np.array(self.classes)[self.probabilities.argmax(1)]
+        return np.select([self.zeros, self.unlike], [ZEROS, UNLIKE], named)
 
     def counts(self) -> dict[str, int]:
         """How many samples got each answer."""
-        answers = np.where(self.unlike, 5, self.probabilities.argmax(1))
-        return dict(
-            zip(
-                [*CLASSES, "unlike all five"],
-                np.bincount(answers, minlength=6).tolist(),
-                strict=True,
-            )
-        )
+        labels = [*CLASSES, UNLIKE] if self.classes == CLASSES else list(self.classes or SIGHT)
+        if self.zeros.any():
+            labels.append(ZEROS)
+        answers = self.answers()
+        return {label: int(np.sum(answers == label)) for label in labels}
+
+    def summary(self) -> list[str]:
+        """What the command prints before the table."""
+        lines, total = list(self.notes), len(self.zeros)
+        if not np.isnan(self.line_of_sight).all():
+            sight = self.sight()
+            yes, no, unsure = (np.sum(sight == label) for label in SIGHT)
+            lines.append(f"Line of sight: likely in {yes}, unlikely in {no}, unsure in {unsure}.")
+        if self.classes == CLASSES:
+            lines.append("Each answer is the nearest of five fixed profiles, CDL-A to CDL-E.")
+        if count := self.unlike.sum():
+            lines.append(f"{count} of {total} samples are {UNLIKE}, so they get no profile.")
+        if count := self.zeros.sum():
+            lines.append(f"{count} of {total} samples are {ZEROS}, so they get no label.")
+        return lines
 
     def table(self) -> list[list[Any]]:
         """A row for each sample."""
-        rows: list[list[Any]] = [["sample", "answer", *CLASSES]]
-        for index, (row, unlike) in enumerate(zip(self.probabilities, self.unlike, strict=True), 1):
-            shares = [""] * 5 if unlike else [round(float(share), 4) for share in row]
-            rows.append([index, "unlike all five" if unlike else CLASSES[row.argmax()], *shares])
-        return rows
+        shares = np.column_stack([self.probabilities, self.line_of_sight]).astype(float).round(4)
+        shares[self.unlike, :-1] = np.nan
+        cells = np.where(np.isnan(shares), "", shares.astype(object)).tolist()
+        rows = enumerate(zip(self.answers().tolist(), cells, strict=True), 1)
+        head = ["sample", "answer", *self.classes, "line of sight"]
+        return [head, *([number, answer, *row] for number, (answer, row) in rows)]
 
 
 def identify_file(
@@ -60,33 +88,64 @@ def identify_file(
     *,
     method: PathLike = "robust",
     variable: str | None = None,
-    progress: Progress = lambda share: None,
+    axes: Sequence[int] | str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Identified:
-    """The nearest CDL profile of each 13×4×64 sample in `path`; the axes may all be reversed."""
+    """Each sample's line of sight, and its class if it has the shape that `method` takes.
 
-    def stack(name: str, found: Variable) -> Stack:
-        return Stack(name, found, 3, Stack(name, found, 3, False).stored[:3] == SHAPE[::-1])
+    `axes` are those of the subcarriers, the terminal's ports and the base station's. They are
+    needed only where the file leaves a doubt.
+    """
+    from xlab.models.sight import line_of_sight  # it loads torch
 
     with open_arrays(path) as variables:
+        least_axes = 3 if axes is None else 2
         found = pick(
             variables,
             variable,
-            stack,
-            lambda s: s.sample == SHAPE,
-            "samples × 13 × 4 × 64",
-            "variable",
+            "samples × subcarriers × terminal ports × base-station ports",
+            fits=lambda s: len(s.long_axes) >= 2 and len(s.variable.shape) >= least_axes,
+            generated="csi",
         )
-        if not any(values.any() for _, values in found.chunks()):
-            raise InputError(f"{found} is all zeros")
-        chosen, judge = named_or_loaded(method, IDENTIFIERS), identifier("robust")
-        probabilities, unlike = [], []
+        model = named_or_loaded(str(method), IDENTIFIERS)
+        found = over_csi(found, axes, model.shape)
+        shape = found.sample if len(found.sample) == 3 else (found.sample[0], 1, found.sample[1])
+        classes, count = model.classes if shape == model.shape else [], len(found)
+        # Only robust knows when a sample is of no profile, so it judges for the others.
+        judge = identifier("robust") if (classes, shape) == (CLASSES, SHAPE) else None
+        result = Identified(
+            _notes(str(found), count, shape, model.shape),
+            classes,
+            probabilities=np.full((count, len(classes)), np.nan, np.float32),
+            unlike=np.zeros(count, bool),
+            line_of_sight=np.full(count, np.nan, np.float32),
+            zeros=np.ones(count, bool),
+        )
+        done = 0
         for _, values in found.chunks():
-            csi = values.reshape(-1, *SHAPE)
-            scores = judge.scores(csi)
-            unlike.append((scores.argmax(1) == len(CLASSES)).numpy())
-            probabilities.append(
-                scores[:, :5].softmax(1).numpy() if chosen is judge else chosen(csi)
-            )
-            progress(sum(map(len, unlike)) / len(found))
-    read = f"Read {found} as {len(found)} sample{'s' * (len(found) > 1)} of 13×4×64 CSI."
-    return Identified(read, np.concatenate(probabilities), np.concatenate(unlike))
+            present = values.reshape(len(values), -1).any(1)
+            csi, rows = values[present].reshape(-1, *shape), done + np.flatnonzero(present)
+            done += len(values)
+            if len(rows):
+                result.zeros[rows] = False
+                if shows_sight(shape) or not classes:
+                    result.line_of_sight[rows] = line_of_sight(csi)
+                if judge:
+                    result.probabilities[rows], result.unlike[rows] = judge.answer(csi)
+                if classes and model is not judge:
+                    result.probabilities[rows] = model(csi)
+            progress(done / count)
+    if result.zeros.all():
+        raise InputError(f"{found} is all zeros")
+    return result
+
+
+def _notes(name: str, count: int, shape: tuple[int, ...], needed: tuple[int, ...]) -> list[str]:
+    samples = "1 sample" if count == 1 else f"{count} samples"
+    size, needed_size = ("×".join(map(str, sides)) for sides in (shape, needed))
+    notes = [f"Read {name} as {samples} of {size} (subcarriers × terminal × base-station ports)."]
+    if shape != needed:
+        notes.append(f"The identifier takes {needed_size}, so only the line of sight is given.")
+    elif not shows_sight(shape):
+        notes.append("The samples are too small to show a line of sight.")
+    return notes
