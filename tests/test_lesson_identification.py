@@ -3,32 +3,44 @@
 import numpy as np
 import pytest
 from browser import MAIN
+from lessons import check_exercises, page_of
 from playwright.sync_api import expect
-from pytest import approx
 
-from xlab.ui.pages import identification
-
-
-@pytest.mark.parametrize(
-    ("changes", "low", "high"),
-    [
-        ({}, 99, 100),
-        ({"snr_db": 0}, 0, 50),
-        ({"snr_db": 0, "identifier": "emev-noisy"}, 80, 100),
-        ({"snr_db": 0, "identifier": "emev-lite"}, 90, 100),
-        (identification.PRESETS["Same delay spread for every class"], 78, 83),
-        (identification.PRESETS["Turn the arrays"], 0, 50),
-        (identification.PRESETS["Turn the arrays"] | {"identifier": "robust"}, 99, 100),
-    ],
-)
-def test_identification(changes, low, high):
-    shares = identification.page().figure("confusion", **changes).traces[0]["z"]
-    assert low <= 20 * np.trace(shares) <= high
+import xlab
 
 
-def test_line_of_sight():
-    low, high = (trace["y"][50] for trace in identification.page().figure("los", height=23).traces)
-    assert (low, high) == (approx(0.35, abs=0.005), approx(0.57, abs=0.005))
+def test_exercises():
+    check_exercises("identification")
+
+
+def test_next_mistake_marks_a_wrong_cell_and_shows_why():
+    explorer = xlab.explore("identification", snr_db=20)
+    seen = set()
+    for _ in range(3):
+        explorer.press("Next mistake")
+        seen.add((explorer.settings.profile, explorer.settings.sample))
+    assert len(seen) == 3
+    page, settings = explorer.page, explorer.settings
+    mark = page.figure("confusion", settings).layout["shapes"][-1]
+    assert (round(mark["y0"]), round(mark["x0"])) == (3, 4)  # CDL-D, taken for CDL-E
+    curves = page.figure("curves", settings)
+    weakest = {trace["name"]: trace["y"].mean() for trace in curves.traces}  # the last of each
+    assert weakest["this sample"] == pytest.approx(-20, abs=1.5)  # the noise floor
+    assert weakest["without noise"] < weakest["typical CDL-E"] - 2 < weakest["this sample"]
+
+
+@pytest.mark.parametrize("name", xlab.IDENTIFIERS)
+def test_every_identifier_shows_what_it_sees(name):
+    page = page_of("identification")
+    noisy, clean, _ = page.figure("images", identifier=name, snr_db=0, profile="D").traces
+    assert np.abs(noisy["z"] - clean["z"]).max() > 1
+    first, second, _ = page.figure("images", identifier=name, profile="D").traces
+    assert np.array_equal(first["z"], second["z"])
+
+
+def test_a_timing_offset_moves_the_delay_profile():
+    curve = page_of("identification").figure("delays", profile="D", timing_offset=-200).traces[0]
+    assert curve["x"][curve["y"].argmax()] == pytest.approx(-200, abs=14)
 
 
 @pytest.mark.xdist_group("browser")
@@ -43,6 +55,6 @@ def test_clicking_a_confusion_cell_shows_one_of_its_samples(visit):
         box["y"] + box["height"] * (true + 0.5) / 5,
         delay=100,
     )
-    expect(tab.page.locator("[data-key=probabilities] footer")).to_contain_text(
+    expect(tab.page.locator("[data-key=curves] footer")).to_contain_text(
         f"of CDL-{'ABCDE'[true]} is taken for CDL-{'ABCDE'[answer]}"
     )

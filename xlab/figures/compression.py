@@ -10,7 +10,6 @@ import numpy as np
 from xlab.channels.hybrid import Scenario
 from xlab.evaluation.estimation_sweep import Point, Sweep
 from xlab.models.catalogue import ESTIMATORS, Method
-from xlab.models.weight_files import ladder
 from xlab.plotting.curves import curve, level, nmse_axis, progress
 from xlab.plotting.figure import Figure, Trace, axis, banded, plot
 
@@ -34,25 +33,15 @@ class Compressed:
         return lambda y, noise_var: self.model()(y, noise_var)
 
     def model(self) -> Any:
-        return (_estimators if self.network in ESTIMATORS else _identifiers)(self)
-
-    def code(self, **names: str) -> str:
-        """The call of the public API; `names` stand in for some of the values."""
-        values = {key: repr(value) for key, value in vars(self).items()} | names
-        network = values.pop("network")
-        return f"xlab.compress({network}, {', '.join(f'{k}={v}' for k, v in values.items())})"
+        return _compress(self)
 
 
+@lru_cache(40)  # every point of Figure 5
 def _compress(settings: Compressed) -> Any:
     from xlab.recipes.compressing import compress
 
     arguments = dict(vars(settings))
-    arguments["fine_tuned"] &= bool(ladder(settings.network))  # a slider waits for no calibration
     return compress(arguments.pop("network"), **arguments, scored=False)
-
-
-# Enough estimators for every point of Figure 5; an identifier can be 25 times as large.
-_estimators, _identifiers = lru_cache(40)(_compress), lru_cache(1)(_compress)
 
 
 def model_sweep(models: Iterable[Any], point: Point, count: int, seed: int) -> Sweep:

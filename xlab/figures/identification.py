@@ -1,6 +1,6 @@
 """Figures about identifiers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,11 @@ from xlab.channels.cdl import CLASSES
 from xlab.checks import Array
 from xlab.evaluation.identification_sweep import IdentificationSweep
 from xlab.figures import papers
-from xlab.models.catalogue import IDENTIFIERS, NETWORKS, Method
-from xlab.plotting.curves import curve, progress, styles
+from xlab.models.catalogue import IDENTIFIERS
+from xlab.plotting.curves import progress
 from xlab.plotting.figure import (
     Figure,
     axis,
-    banded,
     dots,
     heat,
     plot,
@@ -49,36 +48,44 @@ def confusion_matrix(counts: Array, note: str = "") -> Figure:
     )
 
 
-def accuracy_curves(trial: IdentificationSweep, rows: Mapping[Any, Method] | None = None) -> Figure:
+def accuracy_curves(trial: IdentificationSweep) -> Figure:
     """Accuracy against SNR, with the paper's Table III as points."""
-    traces = []
-    for label, style in (rows or styles(trial.methods)).items():
-        value, low, high = 100 * trial.interval(label).T
-        traces += banded(curve(style, trial.values, value), low, high)
+    figure = trial.figure()
     for name, printed in papers.TABLE_III.items():
         style = IDENTIFIERS[name]
         label, snr_db = f"{style.label}, the paper's Table III", papers.TABLE_III_SNR_DB
-        traces.append(dots(label, snr_db, printed, style.colour, symbol="square-open", size=11))
-    answers = (trial.answers(label, len(trial.values) - 1) for label in trial.methods)
-    draws = min(part.size for part in answers)
-    note = progress(trial, draws, 5 * trial.count, "samples a point, with 95% bands")
-    return plot(traces, axis("SNR (dB)"), axis("accuracy (%)", (10, 103)), note)
+        figure.traces.append(
+            dots(label, snr_db, printed, style.colour, symbol="square-open", size=11)
+        )
+    draws = min(trial.answers(label, -1).size for label in trial.methods)
+    figure.note = progress(trial, draws, 5 * trial.count, "samples a point, with 95% bands")
+    return figure
 
 
-def identifier_costs(models: Mapping[str, Any], batch: int) -> Figure:
-    """Table IV of the EMEV paper for these models, with the paper's own rows beneath."""
-    from xlab.evaluation.costs import operations, seconds_each, size_text  # these load torch
+def cost_table(rows: Iterable[Sequence[Any]], batch: int) -> Figure:
+    """Table IV of the EMEV paper, with the paper's own rows beneath.
 
-    def row(label: str, parameters: int, work: float, size: float, delay: float) -> list[Any]:
-        return [label, parameters, f"{work / 1e6:.3g} M", size_text(size), round(1e6 * delay)]
-
-    rows = [["", "parameters", "operations", "file", "delay (µs)"]]
-    for label, model in models.items():
-        costs = 2 * operations(model), len(model.file_bytes), seconds_each(model, batch)
-        rows.append(row(label, model.parameters, *costs))
-    rows += [row(f"{NETWORKS[n].label}, in the paper", *r) for n, r in papers.TABLE_IV.items()]
+    A row is a label, parameters, operations, the file's bytes, and the delay [s].
+    """
+    printed = [(f"{IDENTIFIERS[n].label}, in the paper", *r) for n, r in papers.TABLE_IV.items()]
+    table: list[list[Any]] = [["", "parameters", "operations", "file (kB)", "delay (µs)"]]
+    for label, parameters, work, size, delay in (*rows, *printed):
+        table.append(
+            [label, parameters, f"{work / 1e6:.3g} M", round(size / 1e3), round(1e6 * delay)]
+        )
     note = (
         f"Delay is from CSI to answer, in batches of {batch}. Operations are two for each use of a "
         "weight, without the features. Our files are quantised; the paper's include Adam's state."
     )
-    return Figure(table=rows, note=note)
+    return Figure(table=table, note=note)
+
+
+def identifier_costs(models: Mapping[str, Any], batch: int) -> Figure:
+    """The `cost_table` of these models."""
+    from xlab.evaluation.costs import operations, seconds_each  # these load torch
+
+    rows = [
+        (label, m.parameters, 2 * operations(m), len(m.file_bytes), seconds_each(m, batch))
+        for label, m in models.items()
+    ]
+    return cost_table(rows, batch)
