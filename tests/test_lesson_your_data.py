@@ -68,6 +68,16 @@ def test_a_combiner_a_band_and_a_planar_array():
     assert xlab.nmse_db(estimate, h, pooled=True) < -15
 
 
+def test_csi_of_another_shape_gets_its_line_of_sight():
+    page = page_of("your_data")
+    csi = xlab.cdl_channel("D", 3, seed=0)[:, :12, :2].transpose(3, 0, 1, 2)
+    settings = upload(page, page.settings(view="identify", axes="2,3,0"), "data", csi=csi)
+    figure = page.figure("answers", settings)
+    assert "3 samples of 12×2×64" in figure.note
+    assert figure.numbers[0]["answer"] == ["line of sight"] * 3
+    assert page.buttons["Download"](settings).content.count(b"\n") == 4
+
+
 @pytest.mark.xdist_group("browser")
 def test_a_large_upload_is_denoised_after_one_click(visit):
     h = xlab.hybrid_channel(2800, paths=4, seed=0).astype(complex)

@@ -15,8 +15,7 @@ from xlab import checks
 from xlab.checks import Array, InputError
 from xlab.storage.files import PathLike, check_input, check_output, replacing
 from xlab.storage.matlab import matlab_variables
-from xlab.storage.variable import Index, kind_of
-from xlab.storage.variable import Variable as Variable
+from xlab.storage.variable import Index, Variable, kind_of
 
 
 def suffix(path: PathLike, allowed: tuple[str, ...]) -> str:

@@ -27,18 +27,19 @@ COMPANIONS = [
 NUMBERS = [
     Words("snr_db", "SNR per antenna (dB)", "", "in place of the variance"),
     Words("antenna_axis", "Antenna axis, from 0", "", "the last"),
-    Words("subcarrier_axis", "Subcarrier axis, from 0", "", "none"),
+    Words("subcarrier_axis", "Subcarrier axis, from 0", "", "the file's, or none"),
     Words("bandwidth", "B, bandwidth (Hz)", "", "such as 100e6"),
-    Words("wavelength", "λ, wavelength (m)", "", "0.01"),
-    Words("spacing", "Spacing (wavelengths)", "", "0.5"),
+    Words("wavelength", "λ, wavelength (m)", "", "the file's, or 0.01"),
+    Words("spacing", "Spacing (wavelengths)", "", "the file's, or 0.5"),
 ]
 TEXTS = [
     Words("variable", "Variable", "", "the only one that fits"),
     Words("truth_variable", "Variable of the true channels", "", "none"),
     Words("noise_var", "Noise variance", "", "the file's noise_var"),
-    Words("antennas", "Array, rows x columns", "", "a line"),
+    Words("antennas", "Array, rows x columns", "", "the file's, or a line"),
     Words("combiner_variable", "Variable of the combiner", "", "combiner, if there is one"),
 ]
+AXES = Words("axes", "Axes of subcarriers, terminal, base station", "", "if asked; as in 1,2,3")
 TRANSPOSE = Switch("transpose", "Rows are antennas", False)
 CHOICES = [
     Choice(
@@ -86,11 +87,15 @@ def one_line(h: Array, system: System) -> Array:
     return ports[:, 0] if columns >= rows else ports[0]
 
 
-def identify(data: Path | None, identifier: str, variable: str, seed: int) -> Iterator[list[Any]]:
+def identify(
+    data: Path | None, identifier: str, variable: str, axes: str, seed: int
+) -> Iterator[list[Any]]:
     """Each sample's answer, and the whole result."""
     yield []  # the networks take a moment to load
     if data:
-        result = xlab.identify_file(data, method=identifier, variable=variable or None)
+        result = xlab.identify_file(
+            data, method=identifier, variable=variable or None, axes=axes or None
+        )
     else:
         csi = np.concatenate([xlab.cdl_channel(profile, 20, seed=seed) for profile in "ABCDE"])
         with tempfile.TemporaryDirectory() as folder:
@@ -211,7 +216,7 @@ class Visit:
                 self._claimed.add(key)
         if "data" in changes and (s.data and s.data.value) != self._data:
             if self._data:
-                forced |= {c.key: c.default for c in (*TEXTS, *NUMBERS, TRANSPOSE)}
+                forced |= {c.key: c.default for c in (*TEXTS, *NUMBERS, AXES, TRANSPOSE)}
                 forced |= {c.key: None for c in COMPANIONS if c.key not in self._waiting}
             self._data, self._claimed, self._waiting = s.data and s.data.value, self._waiting, set()
             self._outputs.cache_clear()
@@ -229,7 +234,7 @@ def page() -> Page:
 
     made = Page(
         "your_data",
-        [DATA, *COMPANIONS, *CHOICES, *TEXTS, *NUMBERS, TRANSPOSE],
+        [DATA, *COMPANIONS, *CHOICES, *TEXTS, *NUMBERS, AXES, TRANSPOSE],
         [
             Panel("outcome", "The outcome", estimate, draw_outcome, streams=True),
             Panel("channel", "The first channel, over beams", estimate, draw_channel, streams=True),
@@ -260,7 +265,7 @@ def page() -> Page:
                 "identify",
                 "Identify",
                 "answers samples",
-                "data identifier variable",
+                "data identifier variable axes",
                 buttons=[DOWNLOAD],
             ),
         ],
