@@ -10,7 +10,7 @@ def test_reproduce_writes_an_offline_report(tmp_path, run, monkeypatch):
     run("reproduce --seed 4")
     with open("report/xlcnet-fig3-l-6.csv", encoding="utf-8-sig") as stream:
         ls = {
-            float(row["x"]): float(row["y"])
+            float(row["SNR per antenna (dB)"]): float(row["NMSE, mean of ratios (dB)"])
             for row in csv.DictReader(stream)
             if row["series"] == "LS"
         }

@@ -1,6 +1,6 @@
 """The two papers' figures and tables, and Cui and Dai's experiment, measured afresh."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -108,15 +108,20 @@ class Reproduction:
             )
         return figures
 
+    def _identify(self, snr_db: Sequence[float | None], polarisation: str) -> IdentificationSweep:
+        """Each identifier that trained on these panels; on vertical ones, also those for any."""
+        wanted = (None, "single") if polarisation == "single" else (polarisation,)
+        names = [name for name, row in IDENTIFIERS.items() if row.panels in wanted]
+        sweep = IdentificationSweep(names, snr_db, self.count, self.seed, polarisation=polarisation)
+        return self._run(sweep)
+
     @cached_property
     def _clean(self) -> IdentificationSweep:
-        return self._run(IdentificationSweep(list(IDENTIFIERS), [None], self.count, self.seed))
+        return self._identify([None], "single")
 
     @cached_property
     def _noisy(self) -> IdentificationSweep:
-        return self._run(
-            IdentificationSweep(list(IDENTIFIERS), NOISY_SNR_DB, self.count, self.seed)
-        )
+        return self._identify(NOISY_SNR_DB, "single")
 
     def confusion(self) -> Figures:
         note = f"Clean CSI. The paper prints {papers.CLEAN_ACCURACY}%."
@@ -127,25 +132,23 @@ class Reproduction:
 
     def accuracy_table(self) -> Figures:
         rows: list[list[Any]] = [["accuracy (%)", *(f"{snr} dB" for snr in NOISY_SNR_DB), "clean"]]
+        crossed = self._identify([*NOISY_SNR_DB, None], "dual")
         for name, row in IDENTIFIERS.items():
-            accuracy = (*self._noisy.accuracy(name), *self._clean.accuracy(name))
+            sweeps = [crossed] if name in crossed.methods else [self._noisy, self._clean]
+            accuracy = [share for sweep in sweeps for share in sweep.accuracy(name)]
             rows.append([row.title, *(round(100 * float(share), 2) for share in accuracy)])
             if name in papers.TABLE_III:
                 clean = papers.CLEAN_ACCURACY if name == "emev" else ""
                 rows.append([f"{row.label}, in the paper", "", "", *papers.TABLE_III[name], clean])
-        return {
-            "": Figure(
-                table=rows,
-                note="EMEV-IdNet and CSI-IdNet are trained on clean data, as in the paper.",
-            )
-        }
+        note = (
+            "EMEV-IdNet and CSI-IdNet are trained on clean data, as in the paper. The network for "
+            "cross-polarised panels is tested on those, and the others on vertical ones."
+        )
+        return {"": Figure(table=rows, note=note)}
 
     def overhead(self) -> Figures:
-        return {
-            "": identifier_costs(
-                {row.title: identifier(name) for name, row in IDENTIFIERS.items()}, 64
-            )
-        }
+        models = {row.title: identifier(name) for name, row in IDENTIFIERS.items()}
+        return {"": identifier_costs(models, 64)}
 
 
 ITEMS: dict[str, tuple[str, Callable[[Reproduction], Figures]]] = {
