@@ -110,6 +110,7 @@ def test_ls_is_the_pseudoinverse():
 def test_lmmse_matches_the_filter_learned_from_samples():
     system = combined((4, 6), 3, bandwidth=4e9, subcarriers=3)
     settings = {"system": system, "sector": (0, 0.6), "distance": (0.1, 1), "paths": 20}
+    settings["elevation"] = (-0.5, 0.5)
     _, h, y = xlab.Scenario(**settings).observe(4000, 10, 0, 1)
     learned = y @ np.linalg.lstsq(y.reshape(-1, 12), h.reshape(-1, 24))[0]
     ours = xlab.estimator("lmmse", **settings)(y, 0.1)
@@ -171,3 +172,11 @@ def test_any_system_works_at_any_scale(name, antennas, rows, subcarriers, noise_
     assert not estimate[1].any()
     tiny = xlab.estimator(name, system=system)(y * 2.0**-40, noise_var * 2.0**-80)
     assert np.allclose(tiny * 2.0**40, estimate)
+
+
+def test_lmmse_assumes_no_elevation_that_it_is_not_given():
+    system = xlab.System((8, 8))
+    h = xlab.hybrid_channel(100, system=system, elevation=(0.7, 1.2), seed=0)
+    y = system.observe(h, 10, seed=1)
+    alone = xlab.nmse_db(xlab.estimator("lmmse", system=system)(y, 0.1), h)
+    assert max(alone, nmse("lmmse", 100, channels=h, system=system)["lmmse"]) < xlab.nmse_db(y, h)

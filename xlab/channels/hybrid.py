@@ -11,6 +11,7 @@ from xlab.channels.geometry import NEAREST, SPEED_OF_LIGHT, checked_angle, check
 from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V, checked_system
 from xlab.checks import Argument, Array, InputError, Seed
 
+EVERY_ANGLE = (-np.pi / 2, np.pi / 2)
 PLANAR_ELEVATION = (-np.pi / 6, np.pi / 6)
 """Where paths come from on a planar array, unless a scenario says otherwise [rad]."""
 
@@ -101,7 +102,7 @@ class Scenario:
     """Scatterers are uniform over this range [m]. Each path, a far one too, is delayed by r/c."""
     system: System | None = None
     """The receiver, if it is more than a line of `antennas`. It sets M and λ."""
-    sector: tuple[float, float] = (-np.pi / 2, np.pi / 2)
+    sector: tuple[float, float] = EVERY_ANGLE
     """Angles are uniform over this range [rad]."""
     elevation: tuple[float, float] | None = None
     """So are elevations [rad]. None is 0 on a line, and ±30° on a planar array."""
@@ -198,7 +199,7 @@ SCENARIO_FIELDS = tuple(each.name for each in fields(Scenario))
 
 
 def _checked_angles(name: str, value: Any) -> tuple[float, float]:
-    return checks.interval(name, value, -np.pi / 2, np.pi / 2, "rad")
+    return checks.interval(name, value, *EVERY_ANGLE, "rad")
 
 
 def _within(ends: tuple[float, float], share: Array) -> Array:

@@ -17,6 +17,8 @@ FAR_ATOMS, MOST_ATOMS = 2, 256
 """The most atoms for each far path, and in all."""
 THRESHOLD = {-10: 8.0, 0: 6.0, 10: 5.8, 20: 4.0, 30: 0.2}
 """The least energy, in σ², that an atom must explain at each SNR [dB]; tuned at M = 256."""
+GROWTH = 0.25
+"""Longer arrays have more rings, and the threshold grows as this power of M; tuned at M = 1024."""
 
 
 class HOMP(Estimator):
@@ -45,5 +47,6 @@ class HOMP(Estimator):
         snr_db = 10 * np.log10(np.maximum(energy(y[:, 0]) / samples - 1, 0.1))
         least = np.interp(snr_db, list(THRESHOLD), list(THRESHOLD.values()))
         least *= np.log(system.elements + 4) / np.log(260)  # as the largest of M noise peaks grows
+        least *= max(1, system.elements / 256) ** GROWTH
         atoms = dictionary(system, given.distance[0], BETA, oversample=1)
         return pursue(y, atoms, least, most, far_first)[0]

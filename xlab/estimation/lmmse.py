@@ -13,7 +13,7 @@ import numpy as np
 import scipy.linalg
 
 from xlab.channels.geometry import extra_path, phasor
-from xlab.channels.hybrid import Scenario
+from xlab.channels.hybrid import EVERY_ANGLE, Scenario
 from xlab.channels.polar import aperture
 from xlab.checks import Array
 from xlab.estimation.base import Estimator
@@ -78,10 +78,12 @@ def _filter(scenario: Scenario, start: int, stop: int) -> tuple[Array, Array, Ar
 
 
 class LMMSE(Estimator):
-    """Given the share of far paths, the distances and the sector."""
+    """Given the share of far paths, the distances and the sector; otherwise, any direction."""
 
     def __init__(self, **given: Any) -> None:
         self.scenario = Scenario(**given)
+        if "elevation" not in given and any(self.scenario.elevations):
+            self.scenario = replace(self.scenario, elevation=EVERY_ANGLE)
         self.system = self.scenario.system
 
     def denoise(self, y: Array, noise_var: float) -> Array:

@@ -8,7 +8,8 @@ from xlab.channels.polar import PolarGrid, aperture
 from xlab.channels.system import System
 from xlab.checks import Array
 
-MOST_RINGS = 12
+MOST_CELLS = 2**18
+"""Of rings × angles. On the longest arrays, the rings stop short of the nearest distance."""
 
 
 class Dictionary:
@@ -19,7 +20,8 @@ class Dictionary:
 
     def __init__(self, system: System, nearest: float, beta: float, oversample: int) -> None:
         farthest_ring = aperture(system) ** 2 / (2 * system.wavelength * beta**2)
-        rings = np.arange(min(MOST_RINGS, int(farthest_ring / nearest)) + 1)
+        most = MOST_CELLS // (system.elements * oversample)
+        rings = np.arange(min(most, int(farthest_ring / nearest)) + 1)
         self.grid = grid = PolarGrid(system.at_carrier(), rings / farthest_ring, oversample)
         in_range = farthest_ring * (1 - grid.u**2) >= nearest * rings[:, None]
         self.weights = (in_range / grid.energies).astype(np.float32)

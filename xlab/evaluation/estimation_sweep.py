@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xlab import checks
-from xlab.channels.hybrid import SCENARIO_FIELDS, Draw, Scenario
+from xlab.channels.hybrid import EVERY_ANGLE, SCENARIO_FIELDS, Draw, Scenario
 from xlab.channels.noise import noise_variance
 from xlab.channels.system import combiner
 from xlab.checks import Argument, Array, InputError
@@ -286,6 +286,8 @@ def sweep(
             raise InputError("your own ", Argument("channels"), f" have their {over} already")
         if scenario.setdefault("antennas", own.shape[-1]) != own.shape[-1]:
             raise checks.refusal("antennas", f"the channels' {own.shape[-1]}", scenario["antennas"])
+        if Scenario(**scenario).receiver.grid[0] > 1:  # nothing says where their paths come from
+            scenario.setdefault("elevation", EVERY_ANGLE)
     if count is None:
         count = own.count if own and own.count else 2000
     point = Point(Scenario(**scenario), 0, rf_chains).moved("snr_db", snr_db)
