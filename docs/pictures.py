@@ -2,8 +2,9 @@
 
     python docs/pictures.py
 
-Each small picture is a plot of its lesson, less its words. It is attached to the notebook, since
-`xlab serve` serves no files, and is transparent with grey ink, to suit both themes.
+Each small picture is a plot of its lesson, less its words. It is transparent with grey ink, to suit
+both themes. It is embedded in an HTML tag: `xlab serve` serves no files, and Voila under JupyterHub
+or JupyterLab fails on any Markdown image.
 """
 
 import json
@@ -50,17 +51,18 @@ def wordless(name):
     return {"data": [trace | {"showscale": False} for trace in traces], "layout": layout}
 
 
-def attach_pictures(browser):
+def embed_pictures(browser):
     canvas = browser.new_page()
     canvas.add_script_tag(path=PLOTLY_JS)
     path = ROOT / "notebooks" / "index.ipynb"
     index = nbformat.read(path, 4)
+
+    def remade(found):
+        address = canvas.evaluate("given => Plotly.toImage(...given)", [wordless(found[1]), SIZE])
+        return address + found[0][found[0].index('"') :]
+
     for cell in index.cells:
-        cell.pop("attachments", None)
-        for name in re.findall(r"\(attachment:(\w+)\.webp\)", cell.source):
-            address = canvas.evaluate("given => Plotly.toImage(...given)", [wordless(name), SIZE])
-            picture = {"image/webp": address.removeprefix("data:image/webp;base64,")}
-            cell.setdefault("attachments", {})[f"{name}.webp"] = picture
+        cell.source = re.sub(r'data:[^"]*">\]\((\w+?)(?:_explorer)?\.ipynb', remade, cell.source)
     nbformat.write(index, path)
 
 
@@ -75,5 +77,5 @@ def take_screenshot(browser):
 
 if __name__ == "__main__":
     with chromium() as browser:
-        attach_pictures(browser)
+        embed_pictures(browser)
         take_screenshot(browser)

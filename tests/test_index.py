@@ -20,11 +20,10 @@ def test_the_lessons_are_listed_in_order_under_their_own_titles():
 
 
 def test_each_lesson_has_a_picture_and_together_they_suit_slow_wifi():
-    pictures = {
-        name: base64.b64decode(cell["attachments"][f"{name}.webp"]["image/webp"])
-        for cell in CELLS
-        for name in re.findall(r"\(attachment:(\w+)\.webp\)", "".join(cell["source"]))
-    }
-    assert tuple(pictures) == LESSONS
+    text = "".join(line for cell in CELLS for line in cell["source"])
+    assert "![" not in text  # Voila under JupyterHub fails on a Markdown image
+    found = re.findall(r'base64,([^"]*)">\]\((.*?)\)', text)
+    pictures = {notebook: base64.b64decode(data) for data, notebook in found}
+    assert list(pictures) == list(map(notebook_of, LESSONS))
     assert {picture[8:12] for picture in pictures.values()} == {b"WEBP"}
     assert sum(map(len, pictures.values())) < 100_000
