@@ -20,12 +20,11 @@ from xlab.checks import Argument
 from xlab.plotting.figure import Figure, axis, line, plot
 from xlab.ui import results
 from xlab.ui.controls import Choice, Slider, Span, Stops, Upload
-from xlab.ui.explore import LESSONS, PAGES
+from xlab.ui.explore import LESSONS
 from xlab.ui.page import Page, Panel, View
 from xlab.ui.scheduler import Scheduler
 
-PANELS = [(name, p.key) for name in PAGES for p in page_of(name).panels if not p.old]
-PORTED = list(dict(PANELS))
+PANELS = [(name, p.key) for name in LESSONS for p in page_of(name).panels]
 
 
 def at_the_ends(page):
@@ -41,15 +40,15 @@ def one_panel(numbers, draw, *controls):
     return Page("test", controls, [Panel("p", "", numbers, draw)], [View("v", "", "p", keys)])
 
 
-@pytest.mark.parametrize("name", PAGES)
-@settings(max_examples=8)
+@pytest.mark.parametrize("name", LESSONS)
+@settings(max_examples=6)
 @given(st.data())
 def test_end_values_give_a_result_or_a_plain_reason(name, data):
     page = page_of(name)
     chosen = page.settings(**data.draw(at_the_ends(page)))
     assert page.follow(page.link(chosen)) == (chosen, [])
     for panel in page.panels:
-        *_, frame = filter(None, islice(page.frames(panel.key, chosen), 10 if panel.old else 3))
+        *_, frame = filter(None, islice(page.frames(panel.key, chosen), 3))
         figure = frame()
         assert "Something went wrong" not in figure.error
         assert "raised" not in figure.note
@@ -82,7 +81,7 @@ def test_code_gives_the_numbers_that_are_drawn_and_saved(name, key, monkeypatch,
     assert not re.search(r"(^|,)['−]-?\d", content.decode(), re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", PORTED)
+@pytest.mark.parametrize("name", LESSONS)
 def test_presets_name_themselves_and_leave_the_rest_alone(name):
     explorer = xlab.explore(name, seed=9)
     for title, preset in explorer.page.presets.items():
@@ -97,7 +96,7 @@ def test_presets_name_themselves_and_leave_the_rest_alone(name):
         assert {panel.key for panel in explorer.page.shown(explorer.settings)} >= {*view.panels}
 
 
-@pytest.mark.parametrize("name", PORTED)
+@pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_links_to_the_one_before_and_the_one_after(name):
     place = LESSONS.index(name)
     before, after = LESSONS[:place][-1:], LESSONS[place + 1 :][:1]

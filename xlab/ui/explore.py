@@ -2,7 +2,6 @@
 
 import inspect
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from xlab import checks
@@ -14,7 +13,7 @@ LESSONS = (
     *("pilots", "wideband", "users"),  # real arrays
     *("training", "your_data"),  # your own work
 )
-PAGES = tuple(name for name in LESSONS if find_spec(f"xlab.ui.pages.{name}"))
+"""The pages, in order."""
 
 
 def explore(page: str, *own: Any, **settings: Any) -> Explorer:
@@ -22,7 +21,7 @@ def explore(page: str, *own: Any, **settings: Any) -> Explorer:
 
     Some pages take things of your own: "estimation" takes estimators, and "compression" a model.
     """
-    make = import_module(f"xlab.ui.pages.{checks.choice('page', page, PAGES)}").page
+    make = import_module(f"xlab.ui.pages.{checks.choice('page', page, LESSONS)}").page
     try:
         inspect.signature(make).bind(*own)
     except TypeError:

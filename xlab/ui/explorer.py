@@ -182,8 +182,7 @@ class Explorer(widgets.HBox):
             "answer": view.answer,
             "panels": [(p.key, p.title, bool(p.click)) for p in page.shown(s)],
             "areas": " ".join(f'"{row}"' for row in above + rows),
-            "uploads": [(k, page.by_key[k].label, file and file.name) for k, file in files.items()]
-            + [(name, name, None) for name in page.uploads],
+            "uploads": [(k, page.by_key[k].label, file and file.name) for k, file in files.items()],
             "limit": UPLOAD_LIMIT,
         }
         if layout != self._layout:
@@ -239,9 +238,6 @@ class Explorer(widgets.HBox):
                 self.set(**click(self.settings, message["x"], message["y"]))
             case "csv":
                 figure = self.figures.get(key, Figure())
-                if self.page.panel(key).old:
-                    self._send("download", figure.to_csv(), name=f"{key}.csv")
-                    return
                 if figure.numbers is None:
                     raise InputError("There are no numbers to save yet")
                 self._send("download", results.to_csv(figure.numbers), name=f"{key}.csv")
@@ -253,10 +249,6 @@ class Explorer(widgets.HBox):
                 checks.integer("an upload's size in bytes", len(self._received), 0, UPLOAD_LIMIT)
                 if message["last"]:
                     content, self._received = bytes(self._received), bytearray()
-                    if key in self.page.uploads:
-                        self.page.uploads[key](message["name"], content)
-                        self._compute()
-                        return
                     self._replace(key, self._uploads[key].store(message["name"], content))
             case "remove":
                 self._replace(key, None)

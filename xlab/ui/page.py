@@ -18,7 +18,7 @@ from xlab.ui.results import Run, Runs
 
 Settings = SimpleNamespace
 Changes = dict[str, Any]
-Frame = Any  # Callable[[], Figure]
+Frame = Callable[[], Figure]
 """Draws a figure. It is called only if the figure is about to be shown."""
 
 LINK_FORMAT = "1"
@@ -38,17 +38,13 @@ class Panel:
 
     It returns a `Table` or a list of them, or yields better and better ones.
     """
-    draw: Callable[..., Any]
-    """From the settings and a result to the figure. It computes nothing that a reader would."""
+    draw: Callable[[Settings, Any], Figure]
+    """From the settings and a result to the figure. It only draws."""
     streams: bool = False
     """Only a generator's first result follows the slider. The rest wait until that is still."""
     click: Callable[[Settings, Any, Any], Changes] | None = None
     again: Callable[[Settings], bool] = lambda settings: False
     """Does a step of the page's own work, such as training. If true, the panel is made anew."""
-
-    @property
-    def old(self) -> bool:
-        return "s" in inspect.signature(self.numbers).parameters
 
 
 @dataclass(frozen=True)
@@ -98,7 +94,6 @@ class Page:
     buttons: Mapping[str, Callable[[Settings], Download | Changes | None]] = field(
         default_factory=dict
     )
-    uploads: Mapping[str, Callable[[str, bytes], None]] = field(default_factory=dict)
     leave: Callable[[], None] = lambda: None
     """Called when the page is closed."""
 
@@ -163,12 +158,6 @@ class Page:
         """A panel's better and better figures, or None while it has none. It may be dropped."""
         panel = self.panel(key)
         try:
-            if panel.old:
-                result = panel.numbers(settings)
-                for frame in [result] if isinstance(result, Figure) else result:
-                    old = lambda s, f: f if isinstance(f, Figure) else f()  # noqa: E731
-                    yield partial(self._draw, replace(panel, draw=old), settings, frame)
-                return
             yield from self._frames(panel, settings)
             while panel.again(settings):
                 yield from self._frames(panel, settings)
@@ -215,8 +204,6 @@ class Page:
 
     def code(self, key: str, settings: Settings) -> str:
         """A whole program that computes a panel's numbers."""
-        if self.panel(key).old:
-            return f"import numpy as np\nimport xlab\n\n{self.panel(key).draw(settings)}"
         run = self.run(key, settings)
         return program(run.function, run.arguments)
 

@@ -1,24 +1,20 @@
 """The controls, numbers and figures that the pages about estimation share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import xlab
-from xlab.channels.hybrid import Paths, Scenario
-from xlab.channels.noise import observe
 from xlab.checks import Array
 from xlab.evaluation.estimation_sweep import Sweep
-from xlab.evaluation.montecarlo import MonteCarlo
 from xlab.models.catalogue import ESTIMATORS, Method
 from xlab.plotting.curves import curve
 from xlab.plotting.curves import nmse_axis as nmse_axis
 from xlab.plotting.figure import INK, Figure, Trace, axis, banded, line, plot, signed
 from xlab.ui.controls import Slider, Span, Switch
-from xlab.ui.page import Changes, Frame, Settings
+from xlab.ui.page import Changes, Settings
 from xlab.ui.results import Table
 
 DISTANCES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 80, 100, 150, 200, 300, 500, 1000)
@@ -145,47 +141,3 @@ def _unfamiliar(row: Method, antennas: int, paths: int, nearest: float) -> str:
         f"r = {nearest} m": nearest >= row.seen.nearest,
     }
     return ", ".join(setting for setting, seen in familiar.items() if not seen)
-
-
-# The rest of this file serves only pages whose panels still return figures.
-
-
-def scenario_of(s: Settings) -> Scenario:
-    return Scenario(**scenario_keywords(s))
-
-
-def scenario_code(s: Settings) -> str:
-    return f"antennas={s.antennas}, paths={s.paths}, far_paths={s.far_paths}, distance={s.distance}"
-
-
-@lru_cache(2)
-def one_channel(scenario: Scenario, snr_db: float, seed: int) -> tuple[Paths, Array, Array]:
-    """The scatterers, the channel and its observation; the draw is fixed by the seed alone."""
-    paths = scenario.draw_paths(1, seed)
-    channel = paths.channel(scenario.antennas, scenario.wavelength)
-    return paths, channel, observe(channel, snr_db, seed + 1)
-
-
-def channel_code(s: Settings) -> str:
-    return (
-        f"h = xlab.hybrid_channel(1, {scenario_code(s)}, seed={s.seed})\n"
-        f"y = xlab.observe(h, snr_db={s.snr_db}, seed={s.seed + 1})\n"
-        f"noise_var = 10 ** ({-s.snr_db} / 10)\n"
-    )
-
-
-def over_beams(
-    channel: Array | None, estimates: Mapping[str, Any], note: str = "", fixed: bool = True
-) -> Figure:
-    tables = [] if channel is None else [beam_table(TRUE, channel)]
-    tables += [beam_table(name, each, channel) for name, (_, each) in estimates.items()]
-    rows = {name: Method(name, colour, "", "") for name, (colour, _) in estimates.items()}
-    return beams_plot(tables, rows, note, fixed)
-
-
-def streamed(run: MonteCarlo, figure: Callable[[], Figure]) -> Iterator[Frame]:
-    """A frame now, and one after each job."""
-    yield figure
-    while not run.done:
-        run.advance()
-        yield figure

@@ -31,7 +31,6 @@ from xlab.ui.pages import estimation_numbers as numbers
 from xlab.ui.pages.common import cautions, left_out, nmse_of, scenario_keywords
 from xlab.ui.results import Named, Table
 
-VALUES = {"snr_db": numbers.SNR_DB}
 FEW = 4
 """The most methods that the answer has room for."""
 OVER = Choice(
