@@ -93,7 +93,10 @@ class Tab:
             self.page.wait_for_function(PONG, arg=sent)
         self.page.wait_for_function(
             """([selector, final]) => { const cards = [...document.querySelectorAll(selector)];
+            const fits = plot => !plot.offsetHeight  // a longer note makes its plot draw again
+                || Math.abs(plot._fullLayout?.height - plot.offsetHeight) < 1;
             return cards.length && cards.every(card => !card.matches('.xlab-stale')
+                && fits(card.querySelector('.xlab-plot'))
                 && (!final || card.dataset.final === 'true')) }""",
             arg=[selector, final],
         )

@@ -78,6 +78,7 @@ def test_what_is_shown_is_what_is_used(visit):
     tab.press("Draw again")
     tab.settle()
     before = json.dumps(tab.traces("map"))
+    page.wait_for_function("!/seed=0\\b/.test(location.search)")
     page.reload()
     page.wait_for_selector(f"{MAIN} .main-svg")
     tab.settle()
