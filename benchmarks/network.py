@@ -25,7 +25,7 @@ def visits(browser, lab, bits, name):
 
 if __name__ == "__main__":
     bits = 1e6 * float(sys.argv[1] if sys.argv[1:] else 1)
-    names = sys.argv[2:] or sorted(path.stem for path in FOLDER.glob("*_explorer.ipynb"))
+    names = sys.argv[2:] or sorted({path.stem for path in FOLDER.glob("*.ipynb")} - {"index"})
     with server("xlab", "serve", "--preheat=0") as lab, chromium() as browser:
         table(
             ["Page", "First visit (MB)", "First plot (s)", "Next visit (MB)", "First plot (s)"],
