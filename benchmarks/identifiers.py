@@ -1,19 +1,25 @@
-"""The identifiers and the line of sight on Sionna's channels, and the two CDL generators' speed.
+"""The identifiers and the line of sight on Sionna's channels, and their speed.
 
-Name some of `profiles`, `seeds`, `sight` and `generators` to run only those. No network was
+Name some of `profiles`, `panels`, `sight` and `speed` to run only those. No network was
 trained or tuned on these draws.
 """
 
 import sys
+import time
+import timeit
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from shared import side_by_side, table
+import torch
+from shared import table
 from sionna_peer import SHAPES, four_axes, sionna_cell, sionna_channel
 
 import xlab
 from xlab.channels.noise import white_noise
+from xlab.figures.papers import TABLE_III_SNR_DB
+from xlab.models.loading import shipped
+from xlab.recipes.classifying import OneSetUp
 from xlab.recipes.run import Run
 from xlab.recipes.table import RECIPES
 
@@ -30,8 +36,8 @@ def right_and_sure(name, csi, labels, snr_db):
 
 
 @cache
-def one_set_up(polarisation):
-    link = {"polarisation": polarisation}
+def one_set_up(polarisation, ut_shape=None):
+    link = {"polarisation": polarisation, "ut_shape": ut_shape}
     parts = [sionna_channel(profile, 600, seed, **link) for seed, profile in enumerate("ABCDE")]
     return np.concatenate(parts), np.repeat(np.arange(5), 600)
 
@@ -77,20 +83,24 @@ def profiles():
     print("and given a line of sight, or none, at p > 0.9:", np.sum(np.abs(sight - 0.5) > 0.4))
 
 
-def seeds():
-    """How far Table III's row depends on chance: EMEV-IdNet after one epoch, from three seeds."""
+def trained_row(task, epochs, seed):
+    recipe = RECIPES["emev"]
+    run = Run(replace(recipe, task=task, seed=seed, plan=replace(recipe.plan, steps=508 * epochs)))
+    list(run.steps())
+    model, (csi, labels) = run.model(), one_set_up(task.polarisation, task.ut_shape)
+    right = (model(noisy(csi, snr_db)).argmax(1) == labels for snr_db in (*TABLE_III_SNR_DB, None))
+    return task.polarisation, task.ut_shape, epochs, seed, *(100 * part.mean() for part in right)
 
-    def row(name, seed):
-        recipe = RECIPES[name]
-        run = Run(replace(recipe, seed=seed, plan=replace(recipe.plan, steps=508)))
-        list(run.steps())
-        model, (csi, labels) = run.model(), one_set_up(recipe.task.polarisation)
-        right = (model(noisy(csi, snr_db)).argmax(1) == labels for snr_db in values)
-        return name, seed, *(100 * part.mean() for part in right)
 
-    values = (10, 12, 14, 16, 18, 20, None)
-    head = ["one epoch", "seed", *(f"{snr} dB" for snr in values[:-1]), "clean"]
-    table(head, (row(name, seed) for name in ("emev", "emev-cross") for seed in (1, 2, 3)))
+def panels():
+    """How far Table III's row depends on the panels, which the paper does not give, and on luck."""
+    tasks = [
+        OneSetUp(polarisation=polarisation, ut_shape=shape)
+        for polarisation, shape in (("single", (2, 2)), ("dual", (2, 1)), ("dual", (1, 2)))
+    ]
+    cases = [(task, 1, seed) for task in tasks for seed in (1, 2, 3)] + [(tasks[-1], 12, 0)]
+    head = ["polarisation", "terminal", "epochs", "seed", *TABLE_III_SNR_DB, "clean"]
+    table(head, (trained_row(*case) for case in cases))
 
 
 def rician_factors(csi):
@@ -133,19 +143,32 @@ def sight():
     table(head, [sight_row(*case, seed) for seed, case in enumerate(cases)])
 
 
-def generators():
-    def rates(profile):
-        works = {
-            "theirs": lambda: sionna_channel(profile, 200),
-            "ours": lambda: xlab.cdl_channel(profile, 200, seed=0),
-        }
-        theirs, ours = (200 / seconds for seconds in side_by_side(works, 2).values())
-        return profile, round(theirs), round(ours), f"{ours / theirs:.0f}×"
+def microseconds_each(work, count):
+    """Processor time for one sample: the best of three runs."""
+    return round(
+        1e6 * min(timeit.repeat(work, timer=time.process_time, number=1, repeat=3)) / count
+    )
 
-    table(["samples a second", "Sionna", "xlab", ""], map(rates, "ABCDE"))
+
+def speed():
+    def generators(profile):
+        theirs = microseconds_each(lambda: sionna_channel(profile, 100), 100)
+        ours = microseconds_each(lambda: xlab.cdl_channel(profile, 1000, seed=0), 1000)
+        return profile, theirs, ours, f"{theirs / ours:.0f}×"
+
+    def network(name):
+        model = shipped(name)
+        size = f"{2 * xlab.operations(model) / 1e6:.3g} M", f"{len(model.file_bytes) / 1e3:.0f} kB"
+        return name, model.parameters, *size, microseconds_each(lambda: model(csi), len(csi))
+
+    torch.set_num_threads(1)
+    csi = xlab.cdl_channel("A", 500, seed=0)
+    table(["µs a sample", "Sionna", "xlab", ""], map(generators, "AD"))
+    names = "emev", "csi", "emev-lite", "robust", "line-of-sight"
+    table(["", "parameters", "operations", "file", "µs a sample"], map(network, names))
 
 
 if __name__ == "__main__":
-    for part in (profiles, seeds, sight, generators):
+    for part in (profiles, panels, sight, speed):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -23,14 +23,15 @@ def sionna_channel(
     ut_slant=0.0,
     timing_offset=0.0,
     bs_shape=None,
+    ut_shape=None,
 ):
     config.seed = seed
     if polarisation == "single":
         base = PanelArray(*(bs_shape or (8, 8)), "single", "V", "38.901", 28e9)
-        terminal = PanelArray(2, 2, "single", "V", "omni", 28e9)
+        terminal = PanelArray(*(ut_shape or (2, 2)), "single", "V", "omni", 28e9)
     else:
         base = PanelArray(*(bs_shape or (4, 8)), "dual", "cross", "38.901", 28e9)
-        terminal = PanelArray(2, 1, "dual", "VH", "omni", 28e9)
+        terminal = PanelArray(*(ut_shape or (2, 1)), "dual", "VH", "omni", 28e9)
     model = CDL(
         profile,
         delay_spread or TABLE_II[profile],

@@ -73,11 +73,12 @@ class OneSetUp(Classifying):
     """The paper trains on 65% of its 50,000 samples."""
     noisy: bool = False
     polarisation: str = "single"
+    ut_shape: tuple[int, int] | None = None
 
     def blocks(self, rng: np.random.Generator | None) -> Blocks:
         each, noise = self.count // len(PROFILES), rng or np.random.default_rng([5, 0])
         for label, profile in enumerate(PROFILES):
-            link = CdlLink(profile, polarisation=self.polarisation)
+            link = CdlLink(profile, polarisation=self.polarisation, ut_shape=self.ut_shape)
             draws = rng or np.random.default_rng([4, 0, label])
             for start in range(0, each, 250):
                 clean = link.draw(min(250, each - start), draws)
