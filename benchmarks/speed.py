@@ -86,6 +86,11 @@ def commands():
             f"{antennas}"
         )
         lines.append(f"-m xlab estimate {count}x{antennas}.npz --variable y -o out.npy")
+    lines += ["-m xlab estimate 10000x256.npz --variable y -o out.npy --noise-var auto"]
+    lines += ["-m xlab generate hybrid -o band.npz --pilots 32 --subcarriers 4 --bandwidth 1e8"]
+    lines += ["-m xlab estimate band.npz -o out.npy"]
+    lines += ["-m xlab generate hybrid -o 4x4096.npz --count 4 --antennas 4096"]
+    lines += ["-m xlab estimate 4x4096.npz -o out.npy --truth-variable h"]
     lines += ["-m xlab generate cdl -o cdl.npz --count 2000", "-m xlab identify cdl.npz"]
     lines += ["-m xlab compress xlcnet --kappa 0.85 --bits 8 -o small.safetensors"]
     with tempfile.TemporaryDirectory() as folder:

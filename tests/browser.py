@@ -1,6 +1,7 @@
 """Servers on loopback and a real Chromium, for the browser tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -66,7 +67,7 @@ class Tab:
         self.page.set_default_timeout(60_000)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._log)
-        self.page.route("https://**", self._refuse)
+        self.page.route(re.compile(r"^https?://(?!127\.0\.0\.1|localhost)"), self._refuse)
         self.page.goto(url, wait_until="commit")
         self.page.wait_for_selector(ready)
 

@@ -29,6 +29,8 @@ def test_examples_run_and_links_resolve(path, tmp_path, monkeypatch):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = path.parent / target if target else path
         assert linked.exists(), target
-        assert not anchor or f"# {anchor}\n".replace("-", " ") in linked.read_text("utf-8").lower()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], target
     for name, query in re.findall(r"/voila/render/(\w+)_explorer\.ipynb\??([^)]*)\)", text):
         assert import_module(f"xlab.ui.pages.{name}").page().follow(query)[1] == []

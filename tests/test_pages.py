@@ -57,12 +57,26 @@ def test_end_values_give_a_result_or_a_plain_reason(name, data):
         compile(page.code(panel.key, chosen), "code", "exec")
 
 
-@pytest.mark.parametrize(("name", "key"), PANELS)
-def test_code_gives_the_numbers_that_are_drawn_and_saved(name, key, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    for module in [m for path, m in sys.modules.items() if path.startswith("xlab.ui.pages.")]:
+@pytest.fixture
+def few_draws(monkeypatch):
+    """Shrink the pages' sweeps. No cached result may cross into this test, or out of it."""
+    modules = [m for path, m in sys.modules.items() if path.startswith("xlab.ui.pages.")]
+    caches = [f for m in modules for f in vars(m).values() if hasattr(f, "cache_clear")]
+    for module in modules:
         for constant in [each for each in vars(module) if each.endswith("DRAWS")]:
             monkeypatch.setattr(module, constant, 8)
+    for cache in caches:
+        cache.cache_clear()
+    yield
+    for cache in caches:
+        cache.cache_clear()
+
+
+@pytest.mark.parametrize(("name", "key"), PANELS)
+def test_code_gives_the_numbers_that_are_drawn_and_saved(
+    name, key, few_draws, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
     page, scope = page_of(name), {}
     chosen = page.settings(seed=5)
     code = page.code(key, chosen)
