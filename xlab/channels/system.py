@@ -63,17 +63,17 @@ class System:
                 f" times antennas, or measurements, must be at most {MAX_SAMPLES}; got {samples}",
             )
 
-    @property
+    @cached_property
     def grid(self) -> tuple[int, int]:
         """Rows and columns. A line is one row."""
         return self.antennas if isinstance(self.antennas, tuple) else (1, self.antennas)
 
-    @property
+    @cached_property
     def elements(self) -> int:
         """M, the number of antennas."""
         return self.grid[0] * self.grid[1]
 
-    @property
+    @cached_property
     def measurements(self) -> int:
         """How many samples the receiver gets on each subcarrier."""
         return self.elements if self.combiner is None else len(self.combiner)
@@ -83,25 +83,25 @@ class System:
         """f_c [Hz]."""
         return SPEED_OF_LIGHT / self.wavelength
 
-    @property
+    @cached_property
     def channel_shape(self) -> tuple[int, ...]:
         """[subcarriers ×] antennas."""
         return (self.subcarriers, self.elements) if self.subcarriers > 1 else (self.elements,)
 
-    @property
+    @cached_property
     def observed_shape(self) -> tuple[int, ...]:
         """[subcarriers ×] measurements."""
         return (*self.channel_shape[:-1], self.measurements)
 
-    @property
-    def features(self) -> set[str]:
+    @cached_property
+    def features(self) -> frozenset[str]:
         """What it has beyond a line with one sample per antenna. A method must suit each."""
         present = {
             "combiner": self.combiner is not None,
             "band": self.subcarriers > 1,
             "planar array": self.grid[0] > 1,
         }
-        return {feature for feature, there in present.items() if there}
+        return frozenset(feature for feature, there in present.items() if there)
 
     @cached_property
     def positions(self) -> tuple[Array, Array]:

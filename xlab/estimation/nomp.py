@@ -8,6 +8,7 @@ that is not sparse comes out about as well as from LS.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ CROWD = 3
 """Paths within this many beamwidths of one another may be fragments of one."""
 PATH = np.dtype([("geometry", float, 4), ("gain", complex)])
 """One path: its place, as a `System` takes it, and its gain in units of σ."""
+_line = lru_cache(8)(System)
 
 
 class Found(NamedTuple):
@@ -76,16 +78,24 @@ def _doubtful(found: Found, search: Search, thorough: bool) -> tuple[Array, Arra
     geometry = found.paths["geometry"][:, :MANY_PATHS]
     sine, used = geometry[..., U], found.paths["gain"][:, :MANY_PATHS] != 0
     curvature = geometry[..., INVERSE_DISTANCE] * (1 - sine**2) * used
-    last_ring = search.curvatures[-1] + ring_step(system, 1.2)
-    # Near the ends of the range, directions crowd by themselves and no path is much curved.
-    inner = used & (np.abs(sine) < 0.9) & (system.grid[0] == 1)
-    beams_apart = np.abs(sine[:, :, None] - sine[:, None]) * system.grid[1] * system.spacing
-    beside = np.count_nonzero((beams_apart < CROWD) & inner[:, None], axis=2)
-    crowded = used if thorough else inner & (beside >= 3)
     unexplained = _energies(found.residual) > samples + 3 * samples**0.5
     unexplained |= found.counts > MANY_PATHS
-    nearer = curvature > np.where(crowded, 0.7, 1.3) * last_ring
-    return unexplained | nearer.any(1), unexplained | (crowded & (curvature == 0)).any(1)
+    last_ring, turn = search.curvatures[-1], ring_step(system, 2 * np.pi)
+    suspect = used if thorough else _crowded(sine, used, system)
+    nearer = curvature > np.where(suspect, 0.7 * last_ring + turn / 8, 1.3 * last_ring + turn)
+    return unexplained | nearer.any(1), unexplained | (suspect & (curvature == 0)).any(1)
+
+
+def _crowded(sine: Array, used: Array, system: System) -> Array:
+    """Which paths have two others close beside them, where that is unlikely by chance.
+
+    It is likely on a short array, and near the ends of the range of directions.
+    """
+    if system.grid[0] > 1 or system.elements < 100:
+        return np.zeros_like(used)
+    sine = np.where(used & (np.abs(sine) < 0.9), sine, np.nan)
+    beside = np.abs(sine[:, :, None] - sine[:, None]) < CROWD / (system.elements * system.spacing)
+    return beside.sum(2) >= 3
 
 
 def _energies(stack: Array) -> Array:
@@ -190,7 +200,7 @@ class NOMP(Estimator):
         self.wavelength, self.system = checks.wavelength(wavelength), system
 
     def _system_of(self, y: Array) -> System:
-        return self.system or System(y.shape[1], self.wavelength)
+        return self.system or _line(y.shape[1], self.wavelength)
 
     def denoise(self, y: Array, noise_var: float) -> Array:
         system = self._system_of(y)
