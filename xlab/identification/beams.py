@@ -11,7 +11,7 @@ import numpy as np
 
 from xlab.channels.geometry import phasor
 from xlab.checks import Array
-from xlab.identification.delay import aligned_taps, power, strongest_directions
+from xlab.identification.delay import aligned_taps, power, product, strongest_directions
 
 SIDE = 16
 """Beams along each side of a map."""
@@ -58,7 +58,7 @@ def _likeliest_layout(taps: Array) -> Array:
     """For each sample, the index in `LAYOUTS` under which its beams are sharpest."""
     costs = []
     for layout in LAYOUTS:
-        beams = taps.reshape(-1, 64) @ _beams(layout, 2 * layout[1], 2 * layout[2])
+        beams = product(taps.reshape(-1, 64), _beams(layout, 2 * layout[1], 2 * layout[2]))
         shares = power(beams).reshape(len(taps), -1, beams.shape[1]).mean(1)
         # Whittle's likelihood, with a floor below which one beam's sidelobes would count.
         costs.append(np.log(shares + 0.02 * shares.mean(1, keepdims=True)).sum(1))
@@ -76,7 +76,7 @@ def _maps(ports: Array, crossed: Array) -> Array:
     """samples × taps × terminal ports × 64, as power over samples × across × up × taps."""
     maps = np.empty((*ports.shape[:2], SIDE, SIDE), np.float32)
     for layout, chosen in ((SQUARE, ~crossed), (CROSSED, crossed)):
-        beams = power(ports[chosen].reshape(-1, 64) @ _beams(layout, SIDE, SIDE))
+        beams = power(product(ports[chosen].reshape(-1, 64), _beams(layout, SIDE, SIDE)))
         looks = ports.shape[2] * layout[0]
         maps[chosen] = beams.reshape(-1, ports.shape[1], looks, SIDE, SIDE).sum(2) / ports.shape[2]
     return np.moveaxis(maps, 1, -1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.fft
+import torch
 
 from xlab.channels.geometry import phasor
 from xlab.checks import Array
@@ -13,6 +14,11 @@ def power(values: Array) -> Array:
     return np.asarray(values.real**2 + values.imag**2)
 
 
+def product(left: Array, right: Array) -> Array:
+    """A large matrix product, by torch. NumPy's threads would fight the network's for the cores."""
+    return (torch.from_numpy(left) @ torch.from_numpy(right).to(torch.cfloat)).numpy()
+
+
 def aligned_taps(csi: Array) -> Array:
     """samples × delay taps × terminal ports × base-station ports, with the strongest path in tap 0.
 
@@ -21,7 +27,7 @@ def aligned_taps(csi: Array) -> Array:
     """
     count, subcarriers = csi.shape[:2]
     rows = csi.reshape(count, subcarriers, -1)
-    covariance = rows @ rows.conj().swapaxes(1, 2)
+    covariance = product(rows, rows.conj().swapaxes(1, 2))
     lags = np.arange(1, subcarriers)
     correlation = np.stack([np.trace(covariance, -lag, 1, 2) for lag in lags], 1)
 
@@ -29,7 +35,7 @@ def aligned_taps(csi: Array) -> Array:
     # delay, so that its grid moves with any offset.
     mean = -np.angle(correlation[:, :1]) / (2 * np.pi)
     grid = np.arange(16 * subcarriers) / (16 * subcarriers)
-    profile = ((correlation * phasor(mean * lags)) @ phasor(np.outer(lags, grid))).real
+    profile = product(correlation * phasor(mean * lags), phasor(np.outer(lags, grid))).real
     peak = grid[profile.argmax(1)]
 
     rows = rows * phasor((mean + peak[:, None]) * np.arange(subcarriers))[..., None]
