@@ -57,7 +57,7 @@ def step(handle, index, label):
 
     The slider goes one way for as long as it can, so that no cache holds the answer.
     """
-    span = 5 if label == "L, paths" else 17
+    span = {"L, paths": 5, "P, pilots": 12}.get(label, 17)
     times = handle.evaluate(STEP, "ArrowRight" if index // span % 2 else "ArrowLeft")
     times = [each for each in times if each]  # a FigureWidget may fail to start at all
     return min(times), max(times)

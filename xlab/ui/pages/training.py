@@ -76,11 +76,12 @@ def learning(curves: list[Table], check: dict[str, Any]) -> Iterator[list[Table]
     yield [*curves, *(reference(name, **check) for name in REFERENCES)]
 
 
-def one_channel(trained: Any, check: dict[str, Any], seed: int) -> list[Table]:
+def one_channel(trained: Any, check: dict[str, Any], seed: int) -> Iterator[list[Table]]:
+    """It is quick, and a generator's first result follows the slider."""
     scenario = {key: value for key, value in check.items() if key != "snr_db"}
     h, y, noise_var = observed(scenario, check["snr_db"], seed)
     tables = [beam_table("true", h), beam_table("ls", y, h)]
-    return [*tables, beam_table("yours", trained(y, noise_var), h)] if trained else tables
+    yield [*tables, beam_table("yours", trained(y, noise_var), h)] if trained else tables
 
 
 def elsewhere(trained: Any, scenario: dict[str, Any], seed: int) -> Iterator[list[Table]]:
