@@ -29,9 +29,9 @@ def draw_trade(s: Settings, result: list[Any]) -> Figure:
     *tables, model = result
     before, after, _ = tables
     whole, small, ls = (common.nmse_of(table, s.pooled)[0][0] for table in tables)
-    speed = before["time_ms"] / after["time_ms"]
+    size, speed = (before[column] / after[column] for column in ("file_bytes", "time_ms"))
     facts = [
-        _ratio(before["file_bytes"] / after["file_bytes"], "smaller", "larger"),
+        ("1×", "the size") if round(size, 1) == 1 else _ratio(size, "smaller", "larger"),
         ("1×", "as fast") if abs(speed - 1) < TIMING_NOISE else _ratio(speed, "faster", "slower"),
         _gap(small - whole, ""),
         _gap(small - ls, " than LS"),
