@@ -42,14 +42,16 @@ def _fit(y: Array, system: System, geometry: Array) -> _Fit:
     return _Fit(geometry, waves, gains, needed, residual, float(np.vdot(residual, residual).real))
 
 
-def _descend(y: Array, system: System, fit: _Fit, column: int, stride: float) -> _Fit:
+def _descend(
+    y: Array, system: System, fit: _Fit, column: int, stride: float, passed: float
+) -> _Fit:
     """One step of one column of the geometry, of which the longest move is at most `stride`."""
     slopes = system.phase_slopes(fit.geometry, np.float32)[:, system.visible.index(column), 0]
     pull = fit.gains.T @ system.spread(fit.residual).conj()  # paths × antennas
     downhill = -2 * (pull * fit.waves * slopes).imag.sum(1)
     # Each path's step is divided by its power, or the strongest would set the pace for all.
     step = downhill / (np.square(np.abs(fit.gains)).sum(0) + 1e-12)
-    curvature = 2 * np.var(slopes) * system.elements * _power(system)  # of the misfit
+    curvature = 2 * np.var(slopes) * system.elements * passed  # of the misfit
     step /= max(curvature, np.abs(step).max() / stride, 1e-30)
     for _ in range(6):
         moved = fit.geometry.copy()
@@ -62,7 +64,7 @@ def _descend(y: Array, system: System, fit: _Fit, column: int, stride: float) ->
     return fit
 
 
-def _power(system: System) -> float:
+def _passed(system: System) -> float:
     """The share of a wave's energy that the combiner passes, on average."""
     combiner = system.combiner
     return 1.0 if combiner is None else float(np.vdot(combiner, combiner).real) / system.elements
@@ -82,10 +84,11 @@ class PSIGW(PSOMP):
 def _refined(y: Array, system: System, geometry: Array) -> Array:
     strides = {U: 1 / (system.elements * system.spacing), INVERSE_DISTANCE: ring_step(system, 4)}
     fit, least = _fit(y, system, geometry), noise_peak(len(y), system.elements)
+    passed = _passed(system)
     for _ in range(ROUNDS):
         before = fit.misfit
         for column, stride in strides.items():
-            fit = _descend(y, system, fit, column, stride)
+            fit = _descend(y, system, fit, column, stride, passed)
         if len(fit.needed) > 1 and fit.needed.min() < least:
             fit = _fit(y, system, np.delete(fit.geometry, fit.needed.argmin(), 0))
         elif before - fit.misfit < SETTLED:
