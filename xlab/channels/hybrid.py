@@ -8,7 +8,7 @@ import numpy as np
 
 from xlab import checks
 from xlab.channels.geometry import NEAREST, SPEED_OF_LIGHT, checked_angle, checked_distance
-from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V, checked_system
+from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V, as_system, checked_system
 from xlab.checks import Argument, Array, InputError, Seed
 
 EVERY_ANGLE = (-np.pi / 2, np.pi / 2)
@@ -63,7 +63,7 @@ class Paths:
 
     def channel(self, antennas: int | System, wavelength: float = 0.01) -> Array:
         """Equation 9: the sum of the paths, on a line of that many antennas or on a `System`."""
-        system = antennas if isinstance(antennas, System) else System(antennas, wavelength)
+        system = as_system(antennas, wavelength)
         (count, paths), users = self.angle.shape, self.gain.shape[1:-1]
         geometry, samples = self.geometry, system.subcarriers * system.elements
         gain = self.gain.astype(np.complex64).reshape(count, *users or (1,), paths)

@@ -247,6 +247,11 @@ def _checked_combiner(combiner: ArrayLike, antennas: int) -> Array:
     return matrix
 
 
+def as_system(antennas: int | System, wavelength: float) -> System:
+    """A system as it is, or else the half-wavelength line of that many antennas."""
+    return antennas if isinstance(antennas, System) else System(antennas, wavelength)
+
+
 def checked_system(system: Any) -> System:
     """Return `system` if it is one."""
     if not isinstance(system, System):

@@ -67,6 +67,13 @@ class Estimator(ABC):
         sigma = noise_levels(noise_var, stack).reshape(-1, *[1] * len(shape))
         return stack, y.reshape(-1, *shape), sigma
 
+    def unstack_to_fit(
+        self, y: ArrayLike, noise_var: ArrayLike
+    ) -> tuple[tuple[int, ...], Array, Array]:
+        """As `unstack`, but with σ no finer than a fit can follow."""
+        stack, rows, sigma = self.unstack(y, noise_var)
+        return stack, rows, np.maximum(sigma, peaks(rows) / FINEST_FIT + 1e-300)
+
     @abstractmethod
     def denoise(self, y: Array, noise_var: float) -> Array:
         """The estimate for complex64 channels × [subcarriers ×] samples. In units of σ, σ² is 1."""

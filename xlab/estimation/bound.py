@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from xlab import checks
 from xlab.channels.hybrid import Paths
-from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V
+from xlab.channels.system import DELAY, INVERSE_DISTANCE, System, U, V, as_system
 from xlab.checks import Array
 from xlab.estimation.base import noise_levels
 
@@ -70,7 +70,7 @@ def cramer_rao(
     It is infinite where the measurements cannot fix the channel. Users who share their scatterers
     each get the bound of an estimator that sees that user alone.
     """
-    system = antennas if isinstance(antennas, System) else System(antennas, wavelength)
+    system = as_system(antennas, wavelength)
     parts = []
     for whole, measured, _ in _grams(paths, system):
         # In an orthonormal basis of the ways in which h can change, the bound is tr(F⁻¹).
@@ -95,7 +95,7 @@ def position_bound(
     On a planar array the elevation comes third. Units are radians and metres. A path's delay is
     unknown, so only its curvature shows its distance, and a far path's has infinite variance.
     """
-    system = antennas if isinstance(antennas, System) else System(antennas, wavelength)
+    system = as_system(antennas, wavelength)
     count, parts = paths.gain.shape[-1] if isinstance(paths, Paths) else 0, []
     for _, measured, unit in _grams(paths, system):
         size = measured.shape[1]

@@ -16,6 +16,8 @@ class Inverse:
         left, values, right = np.linalg.svd(combiner.astype(np.complex64), full_matrices=False)
         rank = np.count_nonzero(values > 1e-5 * values[0])
         self._left, self.values, self._right = left[:, :rank], values[:rank], right[:rank]
+        self.energy = np.sum(self.values**2)
+        """‖A‖², the sum of all its weights' powers."""
 
     def gains(self, variance: Array) -> Array:
         """How much of each direction `estimate` recovers, from 0 to 1."""

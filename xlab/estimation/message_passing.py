@@ -14,12 +14,10 @@ from xlab.channels.noise import white_noise
 from xlab.channels.system import System
 from xlab.checks import Array
 from xlab.estimation.base import (
-    FINEST_FIT,
     AnyEstimator,
     Estimator,
     checked_estimate,
     in_noise_units,
-    peaks,
 )
 from xlab.estimation.least_squares import inverse
 
@@ -42,8 +40,7 @@ class MessagePassing(Estimator):
 
     def steps(self, y: ArrayLike, noise_var: ArrayLike) -> Iterator[Array]:
         """The estimate after each round."""
-        stack, rows, sigma = self.unstack(y, noise_var)
-        sigma = np.maximum(sigma, peaks(rows) / FINEST_FIT + 1e-300)
+        stack, rows, sigma = self.unstack_to_fit(y, noise_var)
         for estimate in self._rounds(in_noise_units(rows, sigma)):
             yield (estimate * sigma).astype(rows.dtype).reshape(*stack, *self.system.channel_shape)
 
@@ -59,7 +56,7 @@ class MessagePassing(Estimator):
             """What the measurements add to a guess, and the variance of the guess's error."""
             misfit = y - system.combine(guess)
             excess = np.maximum(_power(misfit) - 1, system.measurements**-0.5)
-            variance = excess * system.measurements / np.sum(combiner.values**2)
+            variance = excess * system.measurements / combiner.energy
             return combiner.estimate(misfit, variance), variance
 
         guess = np.zeros((len(y), system.elements), np.complex64)

@@ -7,21 +7,12 @@ channels × antennas, and the float `noise_var` if it takes one. It returns ĥ, 
 import inspect
 import sys
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from xlab.checks import Array
 
 _MODES = threading.RLock()
 """A user's module is put in eval mode and back, which two threads must not interleave."""
-
-
-def arguments(function: Callable[..., Any]) -> int:
-    """How many positional arguments it needs; two if it takes any number."""
-    parameters = inspect.signature(function).parameters.values()
-    if any(p.kind is p.VAR_POSITIONAL or p.name == "noise_var" for p in parameters):
-        return 2
-    return sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
 
 
 def is_module(method: Any) -> bool:
@@ -33,7 +24,10 @@ def forward(module: Any, y: Any, noise_var: Any) -> Any:
     parameters = inspect.signature(module.forward).parameters
     if "noise_var" in parameters:
         return module(y, noise_var=noise_var)
-    return module(y, noise_var) if arguments(module.forward) > 1 else module(y)
+    kinds = [p.kind for p in parameters.values() if p.default is p.empty]
+    needed = sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
+    takes_two = needed > 1 or inspect.Parameter.VAR_POSITIONAL in kinds
+    return module(y, noise_var) if takes_two else module(y)
 
 
 def call_module(module: Any, y: Array, noise_var: float) -> Any:

@@ -20,7 +20,7 @@ from xlab.channels.polar import ring_step
 from xlab.channels.system import INVERSE_DISTANCE, System, U
 from xlab.checks import Argument, Array, InputError
 from xlab.estimation import path_search
-from xlab.estimation.base import FINEST_FIT, Estimator, in_noise_units, peaks
+from xlab.estimation.base import Estimator, in_noise_units
 from xlab.estimation.bound import cramer_rao
 from xlab.estimation.least_squares import inverse
 from xlab.estimation.metrics import energy
@@ -152,7 +152,7 @@ def _estimate(y: Array, system: System, found: Found) -> Array:
     # A strong residual is not white, as the fit favoured what is measured best. So the stronger it
     # is, the nearer this comes to least squares.
     combiner = inverse(system)
-    variance = signal / (system.subcarriers * np.sum(combiner.values**2) * (noise_share + 1e-9))
+    variance = signal / (system.subcarriers * combiner.energy * (noise_share + 1e-9))
     estimate = combiner.estimate(found.residual, variance.reshape(each))
     for row, (paths, count) in enumerate(zip(found.paths, found.counts, strict=True)):
         floor = left[row] / max(1, spare[row])
@@ -170,7 +170,7 @@ def _extrapolated(paths: Array, system: System, floor: float, y: Array) -> Array
     waves = np.tensordot(paths["gain"].astype(np.complex64), system.responses(paths["geometry"]), 1)
     waves = waves.reshape(system.channel_shape)
     whole = energy(waves).sum()
-    plausible = energy(y).sum() * system.elements / np.sum(combiner.values**2)
+    plausible = energy(y).sum() * system.elements / combiner.energy
     if not len(paths) or (floor < 1 + 3 / y.size**0.5 and whole < 2 * plausible):
         return waves
     unseen = waves - combiner.estimate(system.combine(waves), np.array(np.inf))
@@ -214,10 +214,9 @@ class NOMP(Estimator):
 
     def _scaled(self, y: ArrayLike, noise_var: ArrayLike) -> tuple[Array, Array]:
         """The observations on one axis in units of σ, and σ."""
-        _, rows, sigma = self.unstack(y, noise_var)
+        _, rows, sigma = self.unstack_to_fit(y, noise_var)
         if not len(rows):
             raise InputError(Argument("y"), " holds no channels")
-        sigma = np.maximum(sigma, peaks(rows) / FINEST_FIT + 1e-300)
         return in_noise_units(rows, sigma), sigma.ravel()
 
     def paths(self, y: ArrayLike, noise_var: ArrayLike) -> Paths:

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -22,7 +22,7 @@ from xlab.estimation.metrics import beam_gain, energy, nmse_interval, spectral_e
 from xlab.evaluation.montecarlo import Block, MonteCarlo, blocks, labelled
 from xlab.evaluation.own_channels import OwnChannels
 from xlab.models.by_name import resolve
-from xlab.models.catalogue import BOUND, ESTIMATORS, Method
+from xlab.models.catalogue import BOUND, ESTIMATORS
 from xlab.plotting.curves import curve, nmse_axis, progress, styles
 from xlab.plotting.figure import Figure, axis, banded, plot
 
@@ -169,8 +169,6 @@ class Sweep(MonteCarlo):
 
     def _along(self, label: Any, statistic: Callable[[Array, Point], Any], width: int) -> Array:
         """values × `width`; NaN where there are no scores."""
-        if label not in list(self.methods):
-            raise checks.refusal("label", f"one of {', '.join(map(str, self.methods))}", label)
         rows = np.full((len(self.points), width), np.nan)
         for index, point in enumerate(self.points):
             if (scores := self.scores(label, index)) is not None:
@@ -230,21 +228,16 @@ class Sweep(MonteCarlo):
         names = ["nmse_db", "nmse_low_db", "nmse_high_db", "draws", "seconds_each"]
         return pandas.DataFrame(rows, columns=["method", AXES[self.over][0], *names])
 
-    def figure(
-        self,
-        pooled: bool = False,
-        limits: tuple[float, float] | None = None,
-        rows: Mapping[Any, Method] | None = None,
-    ) -> Figure:
-        """The NMSE with its 95% bands, as a page draws it. `rows` gives each label's style."""
-        traces, rows = [], rows or styles(self.methods)
-        for label in self.methods:
+    def figure(self, pooled: bool = False) -> Figure:
+        """The NMSE with its 95% bands, as a page draws it."""
+        traces = []
+        for label, style in styles(self.methods).items():
             value, low, high = self.interval(label, pooled).T
-            traces += banded(curve(rows[label], self.values, value), low, high)
+            traces += banded(curve(style, self.values, value), low, high)
         log = self.over in ("distance", "antennas", "bandwidth")
         x = axis(AXES[self.over][1], log=log, tickvals=self.values)
         note = progress(self, self.draws, self.count, "draws a point, with 95% bands")
-        return plot(traces, x, nmse_axis(pooled, limits), note)
+        return plot(traces, x, nmse_axis(pooled, None), note)
 
     def plot(self, pooled: bool = False) -> "plotly.graph_objects.Figure":
         """The same as a plotly figure."""

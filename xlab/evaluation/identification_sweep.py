@@ -78,8 +78,6 @@ class IdentificationSweep(MonteCarlo):
 
     def answers(self, label: Any, point: int = 0) -> Array:
         """profiles × draws: the index of the profile that was named."""
-        if not any(label == known for known in self.methods):
-            raise checks.refusal("label", f"one of {', '.join(map(str, self.methods))}", label)
         scores = self.scores(label, self._point(point))
         return np.zeros((5, 0), int) if scores is None else scores
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from xlab.checks import Array, InputError
+from xlab.checks import Array, InputError, refusal
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,9 @@ def _attempt(job: Callable[[], Array]) -> Array | str:
 class MonteCarlo:
     """Jobs that each score one method, at one point of a curve, on one block of draws."""
 
+    methods: dict[Any, Any]
+    """By label."""
+
     def __init__(self, jobs: Iterable[tuple[Hashable, int, Callable[[], Array]]]) -> None:
         self._jobs, self._next, self._lock = list(jobs), 0, threading.Lock()
         self._scores: dict[tuple[Hashable, int], list[Array]] = {}
@@ -128,5 +131,7 @@ class MonteCarlo:
 
     def scores(self, label: Hashable, point: int) -> Array | None:
         """Every block's scores so far, joined along the last axis; None if there are none."""
+        if label not in list(self.methods):  # a list, since a wrong label may not be hashable
+            raise refusal("label", f"one of {', '.join(map(str, self.methods))}", label)
         parts = list(self._scores.get((label, point), ()))
         return np.concatenate(parts, -1) if parts and (label, point) not in self._failed else None

@@ -27,7 +27,6 @@ class Compressed:
     kappa: float = 0.0
     bits: int | None = None
     quantiser: str = "channel"
-    fine_tuned: bool = True
 
     def __call__(self, scenario: Scenario | None) -> Any:
         return lambda y, noise_var: self.model()(y, noise_var)
